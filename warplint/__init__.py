@@ -1,0 +1,1 @@
+"""A static linter for CUDA-style Python kernels."""

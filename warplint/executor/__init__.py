@@ -1,0 +1,1 @@
+"""Runs a launch on symbols, solves for witnesses, and replays them on numbers."""

@@ -1,0 +1,1 @@
+"""From text to the IR. No other layer knows LibCST."""

@@ -1,0 +1,1 @@
+"""What the GPU does, as pure functions and tables."""

@@ -1,0 +1,1 @@
+"""Files on disk: which to check, how they import each other, and their text."""

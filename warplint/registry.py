@@ -1,0 +1,45 @@
+"""What a rule is, and how the installed ones are found."""
+
+from __future__ import annotations
+
+import inspect
+import pkgutil
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import cache
+from importlib import import_module
+from importlib.metadata import entry_points
+from typing import TYPE_CHECKING, Literal
+
+from warplint.results import Severity
+
+if TYPE_CHECKING:
+    from warplint.executor.subject import Subject
+    from warplint.report import Report
+
+Group = Literal["correctness", "performance"]
+
+
+@dataclass(frozen=True)
+class Rule:
+    name: str
+    severity: Severity
+    group: Group
+    check: Callable[[Subject], Iterable[Report]]
+    default: bool = True
+
+    @property
+    def page(self) -> str:
+        """The docstring of the rule's module, as Markdown. Its first line is the summary."""
+        return inspect.getdoc(inspect.getmodule(self.check)) or self.name
+
+
+@cache
+def installed_rules() -> dict[str, Rule]:
+    """Each `Rule` at the top of a module, or of a package's modules, that a `warplint.rules` entry point names."""
+    modules = [entry.load() for entry in entry_points(group="warplint.rules")]
+    for package in list(modules):
+        inside = pkgutil.iter_modules(getattr(package, "__path__", []), f"{package.__name__}.")
+        modules += [import_module(module.name) for module in inside]
+    rules = [value for module in modules for value in vars(module).values() if isinstance(value, Rule)]
+    return {rule.name: rule for rule in sorted(rules, key=lambda rule: rule.name)}

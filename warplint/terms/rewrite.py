@@ -1,0 +1,89 @@
+"""Walking, rebuilding and printing terms."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Any, TypeVar, cast
+
+from warplint.terms import integers, logic, operators
+from warplint.terms.term import Scalar, Symbol, Term, function, linear, symbols_of
+
+_T = TypeVar("_T", bound=Scalar)
+
+_CONSTRUCTORS: dict[str, Callable[..., Any]] = {
+    "product": lambda *factors: integers.product(factors), "//": integers.floor_div, "%": integers.modulo,
+    "min": integers.minimum, "max": integers.maximum, "2**": integers.power_of_two, "choose": operators.choose,
+    "&": integers.bit_and, "|": integers.bit_or, "^": integers.bit_xor,
+    "nonnegative": lambda value: logic.at_least(value, 0), "zero": lambda value: logic.equal(value, 0),
+    "and": logic.all_of, "or": logic.any_of, "not": logic.negate,
+}  # fmt: skip
+
+
+def subterms(values: Iterable[object], enter: Callable[[Term], bool] = lambda _: True) -> Iterator[Term]:
+    """Each term in `values` once, and the parts of those that `enter` accepts."""
+    seen: set[Term] = set()
+    pending = list(values)[::-1]
+    while pending:
+        term = pending.pop()
+        if isinstance(term, Term) and term not in seen:
+            seen.add(term)
+            yield term
+            if enter(term):
+                pending.extend(term.args[::-1])
+
+
+def substitute(value: _T, replacements: Mapping[Any, Scalar]) -> _T | int:
+    """Put values in for terms, and simplify. Each term that is replaced holds a symbol."""
+    touched = symbols_of(*replacements)
+    done: dict[Term, Any] = dict(replacements)
+
+    def rebuilt(term: Scalar) -> Any:
+        if not isinstance(term, Term) or touched.isdisjoint(term.symbols):
+            return term
+        if term not in done:
+            done[term] = _construct(term, [rebuilt(arg) for arg in term.args])
+        return done[term]
+
+    return cast("_T", rebuilt(value))
+
+
+def _construct(term: Term, args: list[Any]) -> Any:
+    match term.op:
+        case "symbol":
+            return term
+        case "sum":
+            constant, weights = term.data
+            return sum((weight * arg for weight, arg in zip(weights, args, strict=True)), constant)
+        case "apply":
+            return operators.apply(term.data, *args)
+        case "function":
+            return function(term.data[0], args, term.kind, term.data[1], term.low, term.high)
+    return _CONSTRUCTORS[term.op](*args)
+
+
+def show(value: Scalar, depth: int = 6) -> str:
+    """A term as Python-like text."""
+    if not isinstance(value, Term):
+        return str(value)
+    if isinstance(value, Symbol):
+        return value.name.partition("#")[0]
+    if depth == 0:
+        return "..."
+    args = [show(arg, depth - 1) for arg in value.args]
+    tight = [f"({text})" if " " in text and not text.endswith(")") else text for text in args]
+    match value.op:
+        case "sum":
+            constant, coefficients = linear(value)
+            pieces = [
+                (n, text if abs(n) == 1 else f"{abs(n)} * {text}")
+                for n, text in zip(coefficients.values(), args, strict=True)
+            ]
+            pieces.sort(key=lambda piece: piece[0] < 0)
+            pieces += [(constant, str(abs(constant)))] * bool(constant)
+            return " ".join(f"{'-' if n < 0 else '+'} {text}" for n, text in pieces).removeprefix("+ ")
+        case "product" | "//" | "%" | "&" | "|" | "^" | "and" | "or":
+            return f" {'*' if value.op == 'product' else value.op} ".join(tight)
+        case "nonnegative" | "zero":
+            return f"{args[0]} {'==' if value.op == 'zero' else '>='} 0"
+        case "choose":
+            return f"{args[1]} if {args[0]} else {args[2]}"
+    name = value.data[0] if value.op == "function" else value.data or value.op
+    return f"{name}({', '.join(args)})"
