@@ -1,0 +1,1 @@
+"""The subcommands, one a module. `warplint.cli` lists them."""

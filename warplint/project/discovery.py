@@ -1,0 +1,147 @@
+"""Turns the paths that were named into files, and finds the project round each."""
+
+from __future__ import annotations
+
+import os
+import stat
+from collections.abc import Collection, Iterable, Iterator
+from functools import cache
+from pathlib import Path
+
+from warplint.project.patterns import Patterns, read_gitignore
+from warplint.project.settings import SettingsFinder
+from warplint.results import Failure, Place
+
+_SUFFIXES = (".py", ".ipynb")
+_PROJECT_MARKERS = ("warplint.toml", "pyproject.toml", "setup.py", "setup.cfg", ".git")
+_ENVIRONMENT_MARKERS = frozenset({"pyvenv.cfg", "conda-meta"})
+_SKIPPED_FOLDERS = frozenset(
+    ".bzr .direnv .eggs .git .hg .ipynb_checkpoints .mypy_cache .nox .pixi .pytest_cache .ruff_cache .svn .tox .venv "
+    ".warplint_cache __pycache__ __pypackages__ _build dist node_modules site-packages venv".split()
+)
+
+
+class Discovery:
+    """One run's view of the file system. All paths are absolute."""
+
+    def __init__(self, settings: SettingsFinder) -> None:
+        self._settings = settings
+        self._walks: dict[Path, tuple[list[Path], list[Failure]]] = {}
+        self.project_root = cache(self._project_root)
+
+    def expand(self, paths: Iterable[Path], unsaved: Collection[Path]) -> tuple[list[Path], list[Failure]]:
+        """The files to report on, and the paths that could not be read."""
+        files: set[Path] = set()
+        failures: list[Failure] = []
+        for path in paths:
+            try:
+                is_folder = path not in unsaved and stat.S_ISDIR(path.stat().st_mode)
+            except OSError as error:
+                failures.append(_unreadable(path, error))
+                continue
+            if self._is_forced_out(path, is_folder):
+                continue
+            found, failed = self._walk(path) if is_folder else ([path], [])
+            files.update(found)
+            failures += failed
+        return sorted(files), failures
+
+    def project_files(self, root: Path | None, named: Collection[Path]) -> list[Path]:
+        """Where the launches and helpers of the named files are looked up."""
+        files = set(named)
+        if root:
+            return sorted(files.union(self._walk(root)[0]))
+        folders = {file.parent for file in named}
+        packages = {folder: _top_package(folder) for folder in folders}
+        for package in set(packages.values()):
+            files.update(self._walk(package)[0] if package else ())
+        for folder in {package.parent if package else folder for folder, package in packages.items()}:
+            files.update(self._scan(folder, descend=False)[0])
+        return sorted(files)
+
+    def _project_root(self, folder: Path) -> Path | None:
+        if any(os.path.exists(folder / marker) for marker in _PROJECT_MARKERS):
+            return folder
+        return None if folder.parent == folder else self.project_root(folder.parent)
+
+    def _is_forced_out(self, path: Path, is_folder: bool) -> bool:
+        settings = self._settings.for_folder(path.parent)
+        if not settings.force_exclude:
+            return False
+        inside_project = path.relative_to(self.project_root(path.parent) or path.parent).parts
+        excluded = any(patterns.verdict(str(path), is_folder) for patterns in settings.exclude)
+        return excluded or not _SKIPPED_FOLDERS.isdisjoint(inside_project)
+
+    def _walk(self, top: Path) -> tuple[list[Path], list[Failure]]:
+        if top not in self._walks:
+            self._walks[top] = self._scan(top, descend=True)
+        return self._walks[top]
+
+    def _scan(self, top: Path, descend: bool) -> tuple[list[Path], list[Failure]]:
+        files, failures = [], []
+        spared = cache(lambda patterns: patterns.sparing(str(top)))  # a folder that is asked for is never excluded
+        pending = [(top, [spared(patterns) for patterns in _gitignores_above(top)])]
+        while pending:
+            folder, gitignores = pending.pop()
+            try:
+                with os.scandir(folder) as listing:
+                    entries = {entry.name: entry for entry in listing}
+            except OSError as error:
+                failures.append(_unreadable(folder, error))
+                continue
+            if folder != top and not _ENVIRONMENT_MARKERS.isdisjoint(entries):
+                continue
+            if ".git" in entries:
+                gitignores = [_repository_excludes(folder)]
+            if ".gitignore" in entries:
+                gitignores = [read_gitignore(folder, folder / ".gitignore"), *gitignores]
+            settings = self._settings.for_folder(folder)
+            excludes = [spared(patterns) for patterns in settings.exclude]
+            for path, is_folder in _candidates(entries.values()):
+                if any(patterns.verdict(path, is_folder) for patterns in excludes):
+                    continue
+                if settings.respect_gitignore and _is_gitignored(path, is_folder, gitignores):
+                    continue
+                if not is_folder:
+                    files.append(Path(path))
+                elif descend:
+                    pending.append((Path(path), gitignores))
+        return files, failures
+
+
+def _candidates(entries: Iterable[os.DirEntry[str]]) -> Iterator[tuple[str, bool]]:
+    """Source files and folders. A link to a folder is not followed, so no walk can loop."""
+    for entry in entries:
+        if entry.is_dir(follow_symlinks=False):
+            if entry.name not in _SKIPPED_FOLDERS:
+                yield entry.path, True
+        elif entry.name.endswith(_SUFFIXES) and (entry.is_file(follow_symlinks=False) or os.path.isfile(entry)):
+            yield entry.path, False
+
+
+def _is_gitignored(path: str, is_folder: bool, innermost_first: list[Patterns]) -> bool:
+    verdicts = (patterns.verdict(path, is_folder) for patterns in innermost_first)
+    return next((verdict for verdict in verdicts if verdict is not None), False)
+
+
+def _gitignores_above(top: Path) -> list[Patterns]:
+    """Those between a folder and the root of its repository, innermost first. Outside a repository, none."""
+    repository = next((folder for folder in (top, *top.parents) if os.path.exists(folder / ".git")), top)
+    folders = [folder for folder in top.parents if folder.is_relative_to(repository)]
+    found = [read_gitignore(folder, folder / ".gitignore") for folder in folders]
+    return [*found, _repository_excludes(repository)] if folders else []
+
+
+def _repository_excludes(repository: Path) -> Patterns:
+    return read_gitignore(repository, repository / ".git" / "info" / "exclude")
+
+
+def _top_package(folder: Path) -> Path | None:
+    package = None
+    while folder != package and os.path.isfile(folder / "__init__.py"):
+        package, folder = folder, folder.parent
+    return package
+
+
+def _unreadable(path: Path, error: OSError) -> Failure:
+    return Failure("input", Place(str(path)), f"cannot read: {error.strerror}")
