@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from warplint.catalogue import UNUSED_IGNORE
+from warplint.check_result import CheckResult
 from warplint.options import Options
-from warplint.outcome import Outcome
 from warplint.project import baseline as baselines
 from warplint.project import cache_folder
 from warplint.project.discovery import Discovery
@@ -37,12 +37,12 @@ def check(
     cache: bool = True,
     jobs: int = 1,
     progress: Progress | None = None,
-) -> Outcome:
+) -> CheckResult:
     """Check files and folders: with none named, those of `sources`, or else the working directory.
 
     `settings` has the keys of warplint.toml, and beats each file's nearest settings file. `config` names the one
     settings file to use, and `isolated` uses none. `sources` gives text, by path, in place of what is on disk.
-    Wrong settings raise `UsageError`; a file that cannot be read is an entry in the outcome's `errors`.
+    Wrong settings raise `UsageError`; a file that cannot be read is an entry in the result's `errors`.
     """
     overlays = {_absolute(path): text for path, text in (sources or {}).items()}
     finder = SettingsFinder(settings or {}, _absolute(config) if config else None, isolated)
@@ -59,7 +59,7 @@ class _Run:
         self._finder, self._overlays = finder, overlays
         self._discovery = Discovery(finder)
         self._files, failures = self._discovery.expand(paths, overlays)
-        self._outcome = Outcome(errors=failures, files=len(self._files))
+        self._result = CheckResult(errors=failures, files=len(self._files))
         self._suppressions = cache(self._read_suppressions)
 
     def analyse(self, use_cache: bool, jobs: int, progress: Progress | None) -> list[Finding]:
@@ -69,11 +69,11 @@ class _Run:
             groups[self._discovery.project_root(file.parent), self._settings(file)].append(file)
         findings: dict[tuple[Place, str, str], Finding] = {}
         for (root, settings), named in groups.items():
-            result = self._analyse_group(root, named, _options(settings, root, use_cache, jobs), progress)
-            self._outcome.kernels += result.kernels
-            self._outcome.errors += result.errors
+            group = self._analyse_group(root, named, _options(settings, root, use_cache, jobs), progress)
+            self._result.kernels += group.kernels
+            self._result.errors += group.errors
             others = set(self._files).difference(named)
-            for finding in result.findings:  # one that spans two groups is judged by the settings of its own file
+            for finding in group.findings:  # one that spans two groups is judged by the settings of its own file
                 path = Path(finding.place.path)
                 if path not in others and finding.rule in self._settings(path).rules:
                     findings.setdefault((finding.place, finding.rule, finding.message), finding)
@@ -82,7 +82,7 @@ class _Run:
     def drop_ignored(self, findings: list[Finding]) -> list[Finding]:
         """Apply the ignore comments and `per-file-ignores`, and add a finding for each comment that hid nothing."""
         kept = [finding for finding in findings if not self._is_ignored(finding)]
-        self._outcome.ignored = len(findings) - len(kept)
+        self._result.ignored = len(findings) - len(kept)
         for file in self._checked_in_full():
             rules = self._settings(file).rules
             if UNUSED_IGNORE in rules and (comments := self._suppressions(file)):
@@ -91,7 +91,7 @@ class _Run:
 
     def drop_unconfirmed(self, findings: list[Finding]) -> list[Finding]:
         kept = [f for f in findings if f.verdict == "confirmed" or self._settings(f.place.path).show_unconfirmed]
-        self._outcome.unconfirmed = len(findings) - len(kept)
+        self._result.unconfirmed = len(findings) - len(kept)
         return kept
 
     def drop_baselined(self, findings: list[Finding], write: bool) -> list[Finding]:
@@ -105,25 +105,25 @@ class _Run:
             if write and (own or is_set or os.path.exists(file)):
                 baseline.record(own, lambda path, rule: path in checked and rule in self._settings(path).rules)
             kept += baseline.new_findings(own)
-        self._outcome.baselined = len(findings) - len(kept)
+        self._result.baselined = len(findings) - len(kept)
         return kept
 
-    def finish(self, findings: list[Finding]) -> Outcome:
+    def finish(self, findings: list[Finding]) -> CheckResult:
         """Give the findings their severity, make paths relative to the working directory, and sort."""
-        outcome = self._outcome
+        result = self._result
         for finding in findings:
             settings = self._settings(finding.place.path)
             severity = settings.severity.get(finding.rule, finding.severity)
-            outcome.failing += severity == "error" or settings.fail_on == "warning"
+            result.failing += severity == "error" or settings.fail_on == "warning"
             related = tuple(replace(each, place=_relative(each.place)) for each in finding.related)
             place, launch = _relative(finding.place), finding.launch and _relative(finding.launch)
-            outcome.findings.append(replace(finding, severity=severity, place=place, launch=launch, related=related))
-        outcome.findings.sort(key=lambda each: each.place)
-        kernels = {replace(each, place=_relative(each.place)) for each in outcome.kernels}
-        outcome.kernels = sorted(kernels, key=lambda each: (each.place, repr(each)))
-        errors = {replace(each, place=_relative(each.place)) for each in outcome.errors}
-        outcome.errors = sorted(errors, key=lambda each: (each.place, each.message))
-        return outcome
+            result.findings.append(replace(finding, severity=severity, place=place, launch=launch, related=related))
+        result.findings.sort(key=lambda each: each.place)
+        kernels = {replace(each, place=_relative(each.place)) for each in result.kernels}
+        result.kernels = sorted(kernels, key=lambda each: (each.place, repr(each)))
+        errors = {replace(each, place=_relative(each.place)) for each in result.errors}
+        result.errors = sorted(errors, key=lambda each: (each.place, each.message))
+        return result
 
     def _analyse_group(
         self, root: Path | None, named: list[Path], options: Options, progress: Progress | None
@@ -137,7 +137,7 @@ class _Run:
 
     def _checked_in_full(self) -> set[Path]:
         """The files of which it is known that a finding which is missing is gone."""
-        return set(self._files).difference(Path(error.place.path) for error in self._outcome.errors)
+        return set(self._files).difference(Path(error.place.path) for error in self._result.errors)
 
     def _baseline_file(self, file: Path) -> tuple[Path, bool]:
         """The baseline for a file, and whether a setting names it."""
@@ -159,9 +159,15 @@ class _Run:
             from warplint.project.document import read_document
             from warplint.project.suppressions import Suppressions
 
-            return Suppressions(read_document(str(file), content, parses=lambda _: True))
+            return Suppressions(read_document(str(file), content, _parses))
         except (OSError, InputError):  # the engine reports these
             return None
+
+
+def _parses(text: str) -> bool:
+    from warplint.frontend.parse import parses  # LibCST is slow to import, and only new or broken syntax needs it
+
+    return parses(text)
 
 
 def _options(settings: Settings, root: Path | None, use_cache: bool, jobs: int) -> Options:

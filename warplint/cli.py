@@ -19,8 +19,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # source text need not fit the terminal's encoding
     try:
-        code = _run(argv)
-        sys.stdout.flush()
+        try:
+            return _run(argv)
+        finally:
+            sys.stdout.flush()  # here, where a closed pipe or a full disk is still ours to report
     except UsageError as error:
         return _fail(str(error))
     except KeyboardInterrupt:
@@ -35,7 +37,6 @@ def main(argv: Sequence[str] | None = None) -> int:
         if os.environ.get("WARPLINT_DEBUG"):
             raise
         return _fail(f"internal error: {error!r}; set WARPLINT_DEBUG=1 for the traceback")
-    return code
 
 
 def _run(argv: Sequence[str] | None) -> int:

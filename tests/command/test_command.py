@@ -91,7 +91,7 @@ def test_output_file_takes_the_statistics(write, command):
 def test_unconfirmed_findings_are_listed_only_on_request(write, command, monkeypatch):
     write({"a.py": OVERRUN})
     doubtful = [replace(finding, verdict="unconfirmed") for finding in warplint.check().findings]
-    monkeypatch.setattr("warplint.engine.analyse", lambda *_: warplint.Outcome(doubtful))
+    monkeypatch.setattr("warplint.engine.analyse", lambda *_: warplint.CheckResult(doubtful))
     hidden = command("check")
     assert hidden.code == 0 and "not shown: 1 unconfirmed" in hidden.out
     assert "(unconfirmed)" in command("check", "--show-unconfirmed").out

@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 import pytest
 from programs import CHECKOUT
 
-from warplint import Failure, Finding, KernelStatus, LaneMap, Outcome, Place, Related, ThreadId, Witness
+from warplint import CheckResult, Failure, Finding, KernelStatus, LaneMap, Place, Related, ThreadId, Witness
 from warplint.output import FORMATS, render
 from warplint.output.progress import progress_line
 from warplint.output.summary import incomplete_kernels, statistics, summary
@@ -44,7 +44,7 @@ FAILURE = Failure("input", Place("old.py", line=3), "cannot parse: invalid synta
 
 
 def shown(form, *findings, errors=(), palette=PLAIN):
-    return render(form, Outcome(list(findings), errors=list(errors)), palette)
+    return render(form, CheckResult(list(findings), errors=list(errors)), palette)
 
 
 def test_text_shows_the_excerpt_the_witness_and_the_lanes():
@@ -92,7 +92,7 @@ def test_concise_gives_a_line_each_with_cells_and_verdicts():
 
 def test_json_keeps_its_contract():
     kernel = KernelStatus("scale", Place("scale.py", line=7), 1, "analysed")
-    report = json.loads(render("json", Outcome([FINDING, IN_CELL], [kernel], [FAILURE]), PLAIN))
+    report = json.loads(render("json", CheckResult([FINDING, IN_CELL], [kernel], [FAILURE]), PLAIN))
     finding, in_cell = report["findings"]
     expected = [
         (finding, {"rule": "out-of-bounds", "severity": "error", "verdict": "confirmed", "kernel": "scale"}),
@@ -169,14 +169,14 @@ def test_sarif_is_valid_against_the_schema():
 def test_the_summary_and_the_statistics_count():
     warning = replace(FINDING, rule="block-size", severity="warning")
     kernels = [KernelStatus("k", Place("a.py"), 1, status, "why") for status in ("analysed", "partial", "partial")]
-    outcome = Outcome([warning, FINDING, FINDING], kernels, [FAILURE], files=3, ignored=2)
-    assert summary(outcome, PLAIN) == (
+    result = CheckResult([warning, FINDING, FINDING], kernels, [FAILURE], files=3, ignored=2)
+    assert summary(result, PLAIN) == (
         "Found 2 errors and 1 warning in 3 files (not shown: 2 ignored). "
         "1 kernel analysed, 2 partly analysed, 0 skipped. 1 file could not be checked in full."
     )
-    rows = statistics(outcome, False, PLAIN).splitlines()[1:]
+    rows = statistics(result, False, PLAIN).splitlines()[1:]
     assert [row.split() for row in rows] == [["2", "out-of-bounds", "error"], ["1", "block-size", "warning"]]
-    assert incomplete_kernels(outcome) == "a.py:1:1: `k` was partly analysed: why\n" * 2
+    assert incomplete_kernels(result) == "a.py:1:1: `k` was partly analysed: why\n" * 2
 
 
 class Terminal(io.StringIO):

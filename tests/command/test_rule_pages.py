@@ -10,9 +10,9 @@ from warplint.catalogue import catalogue
 
 def findings_in_example(rule, section):
     (code,) = re.findall(rf"^## {section}\n.*?^```python\n(.*?)^```", catalogue()[rule].page, re.S | re.M)
-    outcome = warplint.check(sources={"example.py": code}, cache=False)
-    assert not outcome.errors and outcome.kernels
-    return [finding.rule for finding in outcome.findings]
+    result = warplint.check(sources={"example.py": code}, cache=False)
+    assert not result.errors and result.kernels
+    return [finding.rule for finding in result.findings]
 
 
 def test_the_pages_are_current():

@@ -1,3 +1,5 @@
+from textwrap import indent
+
 import pytest
 from programs import BOTH, CLEAN, KERNEL, LAUNCH, ODD_BLOCK, OVERRUN, STORE, notebook
 
@@ -34,6 +36,13 @@ def test_a_comment_hides_its_rule_and_no_other(old, new):
 
 def test_a_comment_on_a_kernel_covers_its_launch():
     assert rules(ODD_BLOCK.replace("@cuda.jit", "@cuda.jit  # warplint: ignore[block-size]")) == []
+
+
+def test_a_comment_on_a_kernel_spares_another_of_its_name():
+    factory = indent(OVERRUN, "    ")
+    text = f"def first():\n{factory.replace('@cuda.jit', f'@cuda.jit  {IGNORE}')}def second():\n{factory}"
+    (finding,) = findings(text)
+    assert finding.rule == "out-of-bounds" and finding.place.line > factory.count("\n")
 
 
 @pytest.mark.parametrize("line", ["i = cuda.grid(1)", "def run():"])

@@ -5,9 +5,9 @@ import os
 import sys
 from pathlib import Path
 
+from warplint.check_result import CheckResult
 from warplint.checker import check
 from warplint.commands.settings_flags import add_settings_flags, overrides
-from warplint.outcome import Outcome
 from warplint.output import FORMATS, FORMATS_FOR_PEOPLE, render
 from warplint.output.progress import progress_line
 from warplint.output.summary import incomplete_kernels, statistics, summary
@@ -42,14 +42,14 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.statistics and arguments.output_format not in (*FORMATS_FOR_PEOPLE, "json"):
         raise UsageError(f"--statistics has no {arguments.output_format} format")
     try:
-        outcome = _check(arguments)
+        result = _check(arguments)
     except InputError as error:
-        outcome = Outcome(errors=[error.failure], files=1)
-    _show(outcome, arguments)
-    return 0 if arguments.exit_zero and outcome.exit_code == 1 else outcome.exit_code
+        result = CheckResult(errors=[error.failure], files=1)
+    _show(result, arguments)
+    return 0 if arguments.exit_zero and result.exit_code == 1 else result.exit_code
 
 
-def _check(arguments: argparse.Namespace) -> Outcome:
+def _check(arguments: argparse.Namespace) -> CheckResult:
     paths, sources = arguments.paths, {}
     if arguments.stdin_filename or "-" in paths:
         if set(paths) - {"-"}:
@@ -79,10 +79,10 @@ def _read_stdin(name: str) -> str:
     return read_document(name, content, parses=lambda _: True).text
 
 
-def _show(outcome: Outcome, arguments: argparse.Namespace) -> None:
+def _show(result: CheckResult, arguments: argparse.Namespace) -> None:
     form, file = arguments.output_format, arguments.output_file
     palette = palette_for(None if file else sys.stdout, arguments.color)
-    text = statistics(outcome, form == "json", palette) if arguments.statistics else render(form, outcome, palette)
+    text = statistics(result, form == "json", palette) if arguments.statistics else render(form, result, palette)
     if file:
         file.parent.mkdir(parents=True, exist_ok=True)
         file.write_text(text, "utf-8", newline="\n")
@@ -90,9 +90,9 @@ def _show(outcome: Outcome, arguments: argparse.Namespace) -> None:
         print(text, end="", flush=True)
     remarks = sys.stdout if form in FORMATS_FOR_PEOPLE else sys.stderr  # a program reads standard output otherwise
     if arguments.verbose:
-        print(incomplete_kernels(outcome), end="", file=remarks)
+        print(incomplete_kernels(result), end="", file=remarks)
     if not arguments.quiet:
-        print(summary(outcome, palette_for(remarks, arguments.color)), file=remarks)
+        print(summary(result, palette_for(remarks, arguments.color)), file=remarks)
 
 
 def _cores() -> int:

@@ -3,26 +3,26 @@
 import json
 from collections import Counter
 
-from warplint.outcome import Outcome
+from warplint.check_result import CheckResult
 from warplint.output import concise
 from warplint.output.terminal import Palette, harmless, table
 from warplint.output.wording import as_finding, count, position
 from warplint.results import Result
 
 
-def summary(outcome: Outcome, paint: Palette) -> str:
-    severities = Counter(finding.severity for finding in outcome.findings)
+def summary(result: CheckResult, paint: Palette) -> str:
+    severities = Counter(finding.severity for finding in result.findings)
     found = " and ".join(paint(severity, count(severities[severity], severity)) for severity in sorted(severities))
-    verdict = f"Found {found}" if found else "No findings" if outcome.errors else paint("success", "No findings")
-    left_out = {"ignored": outcome.ignored, "in the baseline": outcome.baselined, "unconfirmed": outcome.unconfirmed}
+    verdict = f"Found {found}" if found else "No findings" if result.errors else paint("success", "No findings")
+    left_out = {"ignored": result.ignored, "in the baseline": result.baselined, "unconfirmed": result.unconfirmed}
     aside = ", ".join(f"{number:,} {why}" for why, number in left_out.items() if number)
-    statuses = Counter(kernel.status for kernel in outcome.kernels)
+    statuses = Counter(kernel.status for kernel in result.kernels)
     sentences = [
-        f"{verdict} in {count(outcome.files, 'file')}" + (f" (not shown: {aside})" if aside else ""),
+        f"{verdict} in {count(result.files, 'file')}" + (f" (not shown: {aside})" if aside else ""),
         f"{count(statuses['analysed'], 'kernel')} analysed, {statuses['partial']:,} partly analysed, "
         f"{statuses['skipped']:,} skipped",
     ]
-    if failed := {error.place.path for error in outcome.errors}:
+    if failed := {error.place.path for error in result.errors}:
         sentences.append(paint("error", f"{count(len(failed), 'file')} could not be checked in full"))
     return ". ".join(sentences) + "."
 

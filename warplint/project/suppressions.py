@@ -35,7 +35,7 @@ class _Ignore:
     rules: frozenset[str]
     start: tuple[int, int]  # cell and line
     end: tuple[int, int]
-    function: str | None
+    function: str | None  # the definition that it covers, if no other in the file has that name
     used: bool = False
 
     def covers(self, finding: Finding) -> bool:
@@ -105,14 +105,15 @@ class Suppressions:
         first = head.first
         while head.words[0] == "@" and (decorated := next(following, None)):
             head = decorated
-        if head.words[0] not in ("def", "class"):
+        if head.words[0] not in ("def", "class") or len(head.words) < 2:
             return first, head.last, None
         last = head.last
         for statement in following:
             if statement.depth <= head.depth:
                 break
             last = statement.last
-        return first, last, head.words[1]
+        namesakes = sum(statement.words[:2] == head.words[:2] for statement in self._statements)
+        return first, last, head.words[1] if namesakes == 1 else None  # many factories call theirs `kernel`
 
 
 def _scan(document: Document) -> tuple[list[_Statement], list[tokenize.TokenInfo]]:
