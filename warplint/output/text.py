@@ -15,7 +15,7 @@ def render(result: Result, paint: Palette) -> str:
 
 def _lines(finding: Finding, paint: Palette) -> Iterator[str]:
     launch = finding.launch and Related(finding.launch, LAUNCHED_HERE)  # the remarks name it
-    related = [each for each in finding.related if each != launch]
+    related = [each for each in finding.related if each != launch and position(each.place) != position(finding.place)]
     digits = max(2, len(str(max(each.line for each in (finding.place, *(each.place for each in related))))))
     margin = " " * digits
 
