@@ -179,6 +179,10 @@ class FunctionDef(Node):
         """The body's code without strings and comments, to search without parsing."""
         return self.read_text()
 
+    @cached_property
+    def length(self) -> int:
+        return len("".join(self.text.split()))
+
 
 @dataclass(eq=False, repr=False)
 class ClassDef(Node):

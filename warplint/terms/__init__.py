@@ -15,7 +15,7 @@ from warplint.terms.integers import (
 )
 from warplint.terms.logic import all_of, any_of, at_least, at_most, conjuncts, equal, less, negate, unequal
 from warplint.terms.operators import apply, as_int, choose, truth
-from warplint.terms.rewrite import show, substitute, subterms
+from warplint.terms.rewrite import Values, evaluate, show, substitute, subterms
 from warplint.terms.term import (
     Int,
     Kind,
@@ -26,9 +26,13 @@ from warplint.terms.term import (
     Trait,
     Truth,
     bounds,
+    by_order,
     function,
     kind_of,
     linear,
+    operands,
+    parts,
+    split,
     symbol,
     symbols_of,
     traits_of,
@@ -39,5 +43,5 @@ __all__ = [
     "at_least", "at_most", "bit_and", "bit_or", "bit_xor", "bounds", "ceil_div", "choose", "conjuncts", "equal",
     "floor_div", "function", "kind_of", "less", "linear", "maximum", "minimum", "modulo", "negate", "product",
     "shift_left", "shift_right", "show", "substitute", "subterms", "symbol", "symbols_of", "traits_of", "truth",
-    "unequal",
+    "unequal", "Values", "evaluate", "by_order", "split", "operands", "parts",
 ]  # fmt: skip

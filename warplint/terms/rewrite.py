@@ -1,12 +1,13 @@
 """Walking, rebuilding and printing terms."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import Any, TypeVar, cast
+from typing import Any, TypeAlias, TypeVar, cast
 
 from warplint.terms import integers, logic, operators
 from warplint.terms.term import Scalar, Symbol, Term, function, linear, symbols_of
 
 _T = TypeVar("_T", bound=Scalar)
+Values: TypeAlias = Mapping[Any, Scalar]
 
 _CONSTRUCTORS: dict[str, Callable[..., Any]] = {
     "product": lambda *factors: integers.product(factors), "//": integers.floor_div, "%": integers.modulo,
@@ -30,8 +31,27 @@ def subterms(values: Iterable[object], enter: Callable[[Term], bool] = lambda _:
                 pending.extend(term.args[::-1])
 
 
-def substitute(value: _T, replacements: Mapping[Any, Scalar]) -> _T | int:
+def evaluate(value: Scalar, values: Values, missing: Callable[[Term], Scalar] = lambda _: 0) -> Any:
+    """The number that a term has. `missing` gives the symbols and functions that `values` lacks."""
+    done: dict[Term, Any] = {}
+
+    def number(term: Scalar) -> Any:
+        if not isinstance(term, Term):
+            return term
+        if term in values:
+            return values[term]
+        if term not in done:
+            result = term if term.op in ("symbol", "function") else _construct(term, [number(arg) for arg in term.args])
+            done[term] = missing(result) if isinstance(result, Term) else result
+        return done[term]
+
+    return number(value)
+
+
+def substitute(value: _T, replacements: Values) -> _T | int:
     """Put values in for terms, and simplify. Each term that is replaced holds a symbol."""
+    if not isinstance(value, Term):
+        return value
     touched = symbols_of(*replacements)
     done: dict[Term, Any] = dict(replacements)
 

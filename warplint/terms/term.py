@@ -29,6 +29,8 @@ class Role(Enum):
     ROUND = auto()
     LENGTH = auto()
     SCALAR = auto()
+    FLAG = auto()  # a condition in host code that could go either way
+    UNKNOWN = auto()  # an integer from host code that was not understood
 
 
 class Trait:
@@ -37,6 +39,8 @@ class Trait:
     DATA: Final = 1  # comes from memory
     INEXACT: Final = 2  # the solver does not know how it is computed
     UNKNOWN: Final = 4  # comes from a construct that was not understood
+    TICKET: Final = 8  # comes from the result of an atomic
+    EXCHANGED: Final = 16  # comes from other threads, or from memory that the kernel writes
 
 
 class Term:

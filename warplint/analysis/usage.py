@@ -1,0 +1,127 @@
+"""What a kernel's own code says about its values: which are arrays and of what rank, and which steer it."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+
+from warplint.ir.graph import Graph
+from warplint.ir.ops import Code, Op
+
+_KEEPS_INTEGERS = frozenset(["+", "-", "*", "neg", "min", "max", "abs", "select", "//", "%"])
+_NEEDS_INTEGERS = frozenset(["&", "|", "^", "<<", ">>", "range count", "range continues"])
+_COMPARISONS = frozenset(["<", "<=", ">", ">=", "==", "!="])
+_INDEXING = (Code.GET, Code.SET, Code.ATOMIC)
+_ARRAY_ATTRIBUTES = ("shape", "size", "__len__", "ndim", "strides", "dtype", "T", "itemsize")
+
+
+def closure(roots: Iterable[Op], inputs: Callable[[Op], Iterable[Op]]) -> set[Op]:
+    pending = list(roots)
+    reached = set(pending)
+    while pending:
+        fresh = [op for op in inputs(pending.pop()) if op not in reached]
+        reached.update(fresh)
+        pending += fresh
+    return reached
+
+
+class Usage:
+    def __init__(self, graph: Graph) -> None:
+        self.graph = graph
+        self.ops = list(graph.ops())
+        self.ranks = self._ranks()
+        self.integers = self._integers()
+        self.steering = self._steering()
+        self.written = self._written()
+        self.ids: set[tuple[str, int]] = {op.data for op in self.ops if op.code is Code.ID}
+        self.cooperates = bool(graph.having(Code.BARRIER, Code.WARP))
+
+    def _ranks(self) -> dict[Op, int]:
+        """The fewest axes that each value must have."""
+        ranks: dict[Op, int] = defaultdict(int)
+        for op in self.ops[::-1] * 2:  # twice, for the phis of loops
+            for array, rank in self._needs(op, ranks.get(op, 0)):
+                ranks[array] = max(ranks[array], rank)
+        return {op: rank for op, rank in ranks.items() if rank}
+
+    @staticmethod
+    def _needs(op: Op, own: int) -> list[tuple[Op, int]]:
+        if op.code in _INDEXING:
+            base, index = op.args[:2]
+            if base.code is Code.ATTRIBUTE and base.data in ("shape", "strides"):
+                position = index.data if index.code is Code.CONSTANT and isinstance(index.data, int) else 0
+                return [(base.args[0], op.data or max(position + 1, -position))]
+            constant = index.code is Code.CONSTANT and isinstance(index.data, tuple)
+            items = index.args if index.code is Code.TUPLE else [index] * (len(index.data) if constant else 1)
+            dropped = sum(item.code is not Code.SLICE and item.data is not ... for item in items)
+            return [(base, max(len(items), dropped + own))]
+        if op.code is Code.ATTRIBUTE and op.data in _ARRAY_ATTRIBUTES:
+            return [(op.args[0], max(own, 1) if op.data == "T" else 1)]
+        if op.code is Code.METHOD and op.data not in ("conjugate", "bit_length") and op.args:
+            return [(op.args[0], 1)]
+        if op.code is Code.PHI or (op.code is Code.APPLY and op.data == "select"):
+            return [(arg, own) for arg in op.args[op.code is Code.APPLY :]]
+        return []
+
+    def _integers(self) -> set[Op]:
+        """The values that are used as integers: in an index or a range, or compared with an id or a length."""
+
+        def inputs(op: Op) -> list[Op]:
+            passes = op.code in (Code.PHI, Code.TUPLE, Code.SLICE, Code.WARP) or (
+                op.code is Code.APPLY and op.data in _KEEPS_INTEGERS
+            )
+            return (
+                op.args
+                if passes
+                or (
+                    op.code is Code.APPLY
+                    and str(op.data).startswith(("int", "uint"))
+                    and op.args[0].code in (Code.PARAMETER, Code.GET)
+                )
+                else []
+            )
+
+        roots = [op.args[1] for op in self.ops if op.code in _INDEXING]
+        roots += [op.args[0] for op in self.ops if op.code in (Code.ALLOCATE, Code.WARP) and op.args]
+        roots += [arg for op in self.ops if op.code is Code.APPLY and op.data in _NEEDS_INTEGERS for arg in op.args]
+        roots += [
+            arg
+            for op in self.ops
+            if op.code is Code.APPLY and op.data == "range count"
+            for cast in op.args
+            for arg in _uncast(cast)
+        ]
+        integers = closure(roots, inputs)
+        counted: set[Op] = set()
+        for op in self.ops:
+            sized = op.code is Code.ID or (op.code is Code.ATTRIBUTE and op.data in ("shape", "size", "__len__"))
+            derived = [
+                arg in counted or arg in integers or (arg.code is Code.CONSTANT and isinstance(arg.data, int))
+                for arg in op.args
+            ]
+            arithmetic = op.code is Code.APPLY and op.data in _KEEPS_INTEGERS and all(derived)
+            if sized or arithmetic or op in integers or (op.code is Code.GET and op.args[0].data == "shape"):
+                counted.add(op)
+        compared = [op for op in self.ops if op.code is Code.APPLY and op.data in _COMPARISONS]
+        return integers | closure(
+            [arg for op in compared if not counted.isdisjoint(op.args) for arg in op.args], inputs
+        )
+
+    def _steering(self) -> set[Op]:
+        """The values that reach an index, a branch or a warp's mask."""
+        roots = [block.condition for block in self.graph.blocks if block.condition]
+        roots += [arg for op in self.ops if op.code in _INDEXING for arg in op.args[:2]]
+        roots += [arg for op in self.ops if op.code is Code.WARP for arg in op.args[::2]]
+        return closure(roots, lambda op: op.args)
+
+    def _written(self) -> set[Op]:
+        """The values that may be an array that the kernel writes, or a view of one."""
+        roots = [
+            op.args[0]
+            for op in self.ops
+            if op.code in (Code.SET, Code.ATOMIC) or (op.code is Code.METHOD and op.data == "fill")
+        ]
+        roots += [arg for op in self.ops if op.code is Code.OPAQUE for arg in op.args]
+        return closure(roots, lambda op: op.args[:1] if op.code in (Code.GET, Code.METHOD) else op.args)
+
+
+def _uncast(op: Op) -> list[Op]:
+    return op.args if op.code is Code.APPLY and op.data == "int" else []

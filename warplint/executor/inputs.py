@@ -1,0 +1,135 @@
+"""Which inputs a witness may choose. A fault must be the kernel's, whatever a sensible caller passes."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable
+from itertools import permutations
+
+from warplint import terms
+from warplint.executor.symbolic import arrays_in
+from warplint.executor.trace import Trace
+from warplint.host.binding import Setup
+from warplint.terms import Int, Role, Symbol, Term, Trait
+
+_INPUT_ROLES = (Role.LENGTH, Role.SCALAR, Role.UNKNOWN)
+_POSITION_ROLES = (Role.THREAD, Role.BLOCK, Role.ROUND)
+Choice = dict[Symbol, Int]
+
+
+def inputs_of(*values: object) -> list[Symbol]:
+    return sorted((symbol for symbol in terms.symbols_of(*values) if symbol.role in _INPUT_ROLES), key=terms.by_order)
+
+
+def is_loaded(term: Term) -> bool:
+    return term.op == "function" and bool(term.traits & Trait.DATA)
+
+
+def exposed(*values: object) -> set[Symbol]:
+    """The threads, blocks and rounds that a value depends on other than by what it loads."""
+    if not terms.traits_of(*values) & Trait.DATA:
+        return {symbol for symbol in terms.symbols_of(*values) if symbol.role in _POSITION_ROLES}
+    parts = terms.subterms(values, lambda term: not is_loaded(term))
+    return {part for part in parts if isinstance(part, Symbol) and part.role in _POSITION_ROLES}
+
+
+class Inputs:
+    """A size is *free* if it sizes the grid, or the host relates it to one that does. All others are *open*."""
+
+    def __init__(self, setup: Setup, trace: Trace) -> None:
+        self.setup = setup
+        arrays = arrays_in(tuple(setup.arguments.values()))
+        sizes = [*setup.grid, *(length for array in arrays for length in array.shape), *setup.arguments.values()]
+        extremes = [term for term in terms.subterms(sizes) if term.op in ("min", "max")]
+        host_facts = [
+            fact
+            for fact in terms.conjuncts(setup.facts)
+            if fact not in {terms.at_least(size, 1) for size in setup.grid}
+        ]
+        relations = [*extremes, *(fact for fact in host_facts if fact.op != "or")]
+        self.linked = {pair for relation in relations for pair in permutations(inputs_of(relation), 2)}
+        self.host_facts = terms.all_of(*host_facts)
+        axes = [pair for array in arrays for pair in permutations(array.shape, 2)]
+        self.sides = {
+            (a, b) for first, second in axes for a in inputs_of(first) for b in inputs_of(second) if a is not b
+        }
+        self.sides -= _square(trace)
+        self.free = set(inputs_of(*setup.grid))
+        self.free |= {other for one, other in self.linked if one in self.free}
+        self.free |= {symbol for pair in self._guarded_sides(trace) for symbol in pair}
+        self.free -= setup.launch.validated
+
+    def _guarded_sides(self, trace: Trace) -> set[tuple[Symbol, Symbol]]:
+        """Pairs of one array's axes that guard different axes of the grid."""
+        guards: dict[Symbol, set[Symbol]] = {}
+        for part in {part for access in trace.accesses for part in terms.conjuncts(access.mask)}:
+            blocks, sizes = part.symbols & trace.block_symbols, inputs_of(part)
+            if part.op == "nonnegative" and len(blocks) == len(sizes) == 1 and not part.traits:
+                guards.setdefault(sizes[0], set()).update(blocks)
+        return {(a, b) for a, b in self.sides if a in guards and b in guards and guards[a].isdisjoint(guards[b])}
+
+    def relevant(self, about: Iterable[object]) -> list[Symbol]:
+        symbols = terms.symbols_of(*about)
+        axes = {"xyz".index(symbol.name[9]) for symbol in symbols if symbol.role is Role.BLOCK}
+        return inputs_of(*symbols, *(self.setup.grid[axis] for axis in axes))
+
+    def alike(self, relevant: list[Symbol], fixed: Choice, apart: bool = True) -> Choice:
+        """The choice that makes the sizes equal: `b` is as long as `a`. With `apart`, an array need not be square."""
+        rest = sorted(
+            (symbol for symbol in relevant if symbol not in fixed), key=lambda symbol: symbol not in self.free
+        )
+        distinct = self.linked | (self.sides if apart and self.free.issuperset(rest) else set())
+        choice, group = dict(fixed), rest[:1]
+        for symbol in rest[1:]:
+            if all((symbol, member) not in distinct for member in group):
+                choice[symbol] = group[0]
+                group.append(symbol)
+        return choice
+
+    def offsets(self, indices: Iterable[Int], keep: Collection[Symbol] = ()) -> Choice:
+        """Open values inside an index, made harmless: 0 for an offset, 1 for a stride."""
+        choice: Choice = {}
+        for index in indices:
+            added = terms.linear(index)[1]
+            for symbol in inputs_of(index):
+                if (
+                    symbol not in self.free
+                    and symbol not in keep
+                    and not (symbol.role is Role.LENGTH and symbol in added)
+                ):
+                    choice[symbol] = 0 if symbol in added else 1
+        return choice
+
+    def least(self, relevant: list[Symbol], fixed: Choice, keep: Collection[Symbol]) -> Choice:
+        """The choice that makes each open bound as tight as it can be."""
+        tight: Choice = {symbol: 1 for symbol in relevant if symbol not in self.free and symbol not in keep}
+        return self.alike(relevant, tight | fixed)
+
+    def extent(self, axis: int) -> tuple[Int, int, bool] | None:
+        """The size behind an axis of the grid, the items a block, and whether the division rounds down."""
+        added, weights = terms.linear(self.setup.grid[axis])
+        quotients = [part for part in weights if part.op == "//" and isinstance(part.args[1], int)]
+        if (
+            len(weights) != 1
+            or not quotients
+            or weights[quotients[0]] != 1
+            or not self.free.issuperset(inputs_of(*weights))
+        ):
+            return None
+        dividend, items = terms.operands(quotients[0])
+        assert isinstance(items, int)
+        constant = terms.linear(dividend)[0]
+        slack = constant + items * added - (items - 1)
+        return dividend - constant + max(slack, 0), items, constant == added == 0
+
+
+def _square(trace: Trace) -> set[tuple[Symbol, Symbol]]:
+    """The axes of arrays that the kernel indexes both ways round, and so takes for square."""
+    pairs = set()
+    for accesses in trace.by_buffer.values():
+        used = {
+            (index.length, index.value) for access in accesses for index in access.cell.indices if exposed(index.value)
+        }
+        for (first, one), (second, other) in permutations(used, 2) if len(used) < 40 else ():
+            if one is other and isinstance(first, Symbol) and isinstance(second, Symbol):
+                pairs.add((first, second))
+    return pairs

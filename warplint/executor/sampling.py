@@ -1,0 +1,139 @@
+"""A typical warp at an event, on ordinary large sizes. The performance rules judge those."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import product
+from math import prod
+
+from warplint import terms
+from warplint.executor.inputs import inputs_of
+from warplint.executor.replay import Seen
+from warplint.executor.search import Example
+from warplint.executor.subject import Subject
+from warplint.executor.symbolic import arrays_in
+from warplint.executor.trace import Access, Event
+from warplint.hardware.limits import WARP, index_of
+from warplint.host.binding import substituted
+from warplint.results import ThreadId
+from warplint.terms import Role, Scalar, Symbol, Term, Trait
+
+ORDINARY_SIZE = 1024
+ORDINARY_SETTING = 2
+
+
+@dataclass
+class Sample:
+    example: Example  # the sizes, the block and the rounds
+    lanes: dict[ThreadId, dict[Term, Scalar]]  # the active ones, each with its thread's indices
+
+    def of(self, value: Scalar) -> dict[ThreadId, int]:
+        """A term's value in each active lane."""
+        rest = substituted(value, self.example.values)
+        return {thread: terms.evaluate(rest, ids) for thread, ids in self.lanes.items()}
+
+
+def ordinary_sizes(subject: Subject) -> list[dict[Term, Scalar]]:
+    """Large sizes, and then the same with small settings. A row that is indexed by constants is just long enough."""
+    setup, trace = subject.setup, subject.trace
+    lengths = [length for array in arrays_in(tuple(setup.arguments.values())) for length in array.frame.shape]
+    symbols = inputs_of(
+        *lengths, *setup.grid, *setup.arguments.values(), setup.facts, *(event.mask for event in trace.events)
+    )
+    reach: dict[Symbol, float] = {}
+    for index in (
+        index for access in trace.accesses for index in access.cell.indices if isinstance(index.length, Symbol)
+    ):
+        assert isinstance(index.length, Symbol)
+        reach[index.length] = max(reach.get(index.length, 1), _reach(subject, index.value))
+    large: dict[Term, Scalar] = {symbol: ORDINARY_SIZE for symbol in symbols}
+    large |= {
+        length: int(most)
+        for length, most in reach.items()
+        if most < ORDINARY_SIZE and length not in subject.inputs.free
+    }
+    if (facts := substituted(setup.facts, large)) is not True:
+        solution = subject.solver.solve(
+            setup.facts,
+            [terms.equal(symbol, terms.as_int(size)) for symbol, size in large.items()]
+            + [terms.at_least(symbol, 64) for symbol in symbols],
+        )
+        large |= solution if isinstance(solution, dict) and facts is not None else {}
+    settings = [
+        symbol
+        for symbol in symbols
+        if symbol.role is not Role.LENGTH
+        and symbol not in subject.inputs.free
+        and symbol not in terms.symbols_of(setup.facts)
+    ]
+    return [large, large | dict.fromkeys(settings, ORDINARY_SETTING)][: 1 + bool(settings)]
+
+
+def _reach(subject: Subject, index: terms.Int) -> float:
+    """One past the largest value of an index, where constants alone limit it."""
+    most = terms.bounds(index)[1]
+    limits = {}
+    for counter in terms.symbols_of(index):
+        loop = subject.trace.loops.get(counter)
+        trips = subject.trace.trips.get(counter) if loop else None
+        if not isinstance(trips, int):
+            return abs(most) + 1
+        limits[counter] = trips - 1
+    return abs(terms.evaluate(index, limits)) + 1 if not terms.traits_of(index) else most + 1
+
+
+def samples(subject: Subject, event: Event) -> Iterator[Sample]:
+    """Warps that come to an event. Conditions on data are taken to hold."""
+    trace, size = subject.trace, subject.setup.threads
+    mask = terms.all_of(*(part for part in terms.conjuncts(event.mask) if not part.traits & Trait.DATA))
+    warps = dict.fromkeys([0, (prod(size) - 1) // WARP // 2, (prod(size) - 1) // WARP])
+    for sizes in subject.shared(ordinary_sizes):
+        grid = [terms.evaluate(length, sizes) for length in subject.setup.grid]
+        for place, count in product((1, 0, -1), (1, 0) if event.rounds else (0,)):
+            x, y, z = (min(place, length - 1) % max(length, 1) for length in grid)
+            values = sizes | {
+                symbol: at for symbol, at in zip(trace.block, (x, y, z), strict=True) if isinstance(symbol, Term)
+            }
+            values |= dict.fromkeys(event.rounds, count)
+            if (rest := substituted(mask, values)) is False:
+                continue
+            for warp in warps:
+                lanes = {}
+                for thread in subject.warp_of(ThreadId((x, y, z), index_of(warp * WARP, size))):
+                    ids: dict[Term, Scalar] = {
+                        symbol: at
+                        for symbol, at in zip(trace.thread, thread.thread, strict=True)
+                        if isinstance(symbol, Term)
+                    }
+                    if terms.evaluate(rest, ids):
+                        lanes[thread] = ids
+                if lanes:
+                    yield Sample(Example(values, trace), lanes)
+
+
+def fullest(subject: Subject, event: Event) -> Sample | None:
+    best = None
+    for sample in samples(subject, event):
+        if best is None or len(sample.lanes) > len(best.lanes):
+            best = sample
+        if len(best.lanes) >= min(WARP, prod(subject.setup.threads)) * 3 // 4:
+            break
+    return best
+
+
+def replayed_requests(subject: Subject, access: Access, sample: Sample) -> Iterator[list[Seen]]:
+    """The lanes that make the access together, each time that a replay of the sample's warp comes to it."""
+    example = sample.example
+    if loaded := [part for part in terms.conjuncts(access.mask) if part.traits & Trait.DATA]:
+        solution = subject.solver.solve(
+            substituted(terms.all_of(*loaded), example.values | next(iter(sample.lanes.values())))
+        )
+        example = Example((solution if isinstance(solution, dict) else {}) | example.values, example.trace)
+    warp = subject.warp_of(next(iter(sample.lanes)))
+    for run in subject.replays(example, [access.op], warp, until=lambda run: len(run.accesses) > 4096):
+        requests: dict[object, list[Seen]] = {}
+        for seen in run.accesses:
+            if seen.thread in warp and seen.cell.buffer is access.buffer:
+                requests.setdefault(seen.position, []).append(seen)
+        yield from requests.values()

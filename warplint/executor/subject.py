@@ -1,0 +1,212 @@
+"""One launch of one kernel, as a rule sees it: its trace, and the means to find and replay a witness."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cached_property
+from math import prod
+from typing import Any, TypeVar
+
+from warplint import terms
+from warplint.analysis.usage import closure
+from warplint.executor.inputs import exposed, inputs_of, is_loaded
+from warplint.executor.loops import execute
+from warplint.executor.memory import FILLS, Memory
+from warplint.executor.replay import Replay, Run, Tamper
+from warplint.executor.search import Example, Search, Undecided
+from warplint.executor.slicing import barriers_in, slice_of
+from warplint.executor.solver import Solver
+from warplint.executor.trace import Event
+from warplint.hardware.limits import WARP, index_of, rank_of
+from warplint.hardware.targets import Target
+from warplint.host.binding import Setup
+from warplint.ir.arrays import Buffer, View
+from warplint.ir.ops import Block, Op, Site
+from warplint.options import Thresholds
+from warplint.results import LaneMap, ThreadId, Witness
+from warplint.terms import Int, Role, Term, Trait
+
+_T = TypeVar("_T")
+_COMPARISONS = ("nonnegative", "zero", "apply")
+
+
+class Subject:
+    def __init__(
+        self, setup: Setup, solver: Solver, target: Target, thresholds: Thresholds, beyond_grid: bool = False
+    ) -> None:
+        self.setup, self.launch, self.solver, self.target, self.thresholds = (
+            setup,
+            setup.launch,
+            solver,
+            target,
+            thresholds,
+        )
+        self.graph, self.usage = setup.launch.kernel.graph, setup.launch.kernel.usage
+        unbounded = terms.symbol("any grid", Role.LENGTH, 1)
+        grid = [
+            unbounded if beyond_grid and ("blockIdx", axis) in self.usage.ids else size
+            for axis, size in enumerate(setup.grid)
+        ]
+        self.trace = execute(setup, grid)
+        self.search = Search(setup, self.trace, solver, beyond_grid)
+        self.inputs = self.search.inputs
+        self.gaps = self.trace.gaps
+        self.reported: set[Hashable] = set()  # the causes that the running rule has confirmed for this kernel
+        self._shared: dict[object, Any] = {}
+
+    def shared(self, analysis: Callable[[Subject], _T]) -> _T:
+        """The result of an analysis that several rules read."""
+        if analysis not in self._shared:
+            self._shared[analysis] = analysis(self)
+        result: _T = self._shared[analysis]
+        return result
+
+    @cached_property
+    def stretched(self) -> Subject:
+        """The same launch with blocks past the end of its grid."""
+        larger = Subject(self.setup, self.solver, self.target, self.thresholds, beyond_grid=True)
+        larger.gaps = self.gaps
+        return larger
+
+    @cached_property
+    def barriers(self) -> list[Op]:
+        return barriers_in(self.graph)
+
+    def ops_behind(self, op: Op) -> set[Op]:
+        """The ops that a value is computed from."""
+        return closure([op], lambda each: each.args)
+
+    @contextmanager
+    def asking(self, site: Site) -> Iterator[None]:
+        """A question that the solver cannot decide ends the block, and leaves the kernel partly analysed."""
+        try:
+            yield
+        except Undecided:
+            self.gaps.append(("the solver's budget was spent", site))
+
+    def name_of(self, buffer: Buffer) -> str:
+        passed = (
+            op.data for op, value in self.setup.arguments.items() if isinstance(value, View) and value.buffer is buffer
+        )
+        return str(next(passed, buffer.name or "an array"))
+
+    def bounds_of(self, event: Event, *indices: Int) -> list[Term]:
+        """The conditions on the way to an event that limit the indices, directly or through each other."""
+        symbols = exposed(*indices)
+        parts = {part: exposed(part) for part in terms.conjuncts(event.mask)}
+        if not symbols:
+            return [part for part in parts if not part.symbols.isdisjoint(terms.symbols_of(*indices))]
+        found: list[Term] = []
+        while fresh := [part for part, own in parts.items() if part not in found and not own.isdisjoint(symbols)]:
+            found += fresh
+            symbols = symbols.union(*(parts[part] for part in fresh))
+        return found
+
+    def data_behind(self, event: Event, *indices: Int) -> list[Term]:
+        """The loaded values that give, offset or bound the indices. The caller answers for those."""
+        sources: list[object] = list(indices)
+        if terms.traits_of(event.mask) & Trait.DATA:
+            symbols = exposed(*indices)
+            tests = terms.subterms(terms.conjuncts(event.mask), lambda term: term.op in ("and", "or", "not"))
+            ended = symbols & self.trace.ended_by_data
+            sources += [
+                test
+                for test in tests
+                if test.op in _COMPARISONS
+                and (not exposed(test).isdisjoint(symbols) or not ended.isdisjoint(test.symbols))
+            ]
+        return [term for term in terms.subterms(sources, lambda term: not is_loaded(term)) if is_loaded(term)]
+
+    def warp_of(self, thread: ThreadId) -> list[ThreadId]:
+        size = self.setup.threads
+        first = self.rank(thread) // WARP * WARP
+        return [ThreadId(thread.block, index_of(rank, size)) for rank in range(first, min(first + WARP, prod(size)))]
+
+    def block_of(self, thread: ThreadId) -> list[ThreadId]:
+        return [ThreadId(thread.block, index_of(rank, self.setup.threads)) for rank in range(prod(self.setup.threads))]
+
+    def rank(self, thread: ThreadId) -> int:
+        return rank_of(thread.thread, self.setup.threads)
+
+    def replays(
+        self,
+        example: Example,
+        watched: Collection[Op | Block],
+        threads: Sequence[ThreadId],
+        *,
+        with_values: bool = False,
+        every_round: bool = False,
+        tamper: Tamper | None = None,
+        until: Callable[[Run], bool] = lambda _: False,
+        named: Sequence[ThreadId] = (),
+        alone: bool = False,
+    ) -> Iterator[Run]:
+        """Run `threads`, once for each way of filling the memory that could matter.
+
+        Where they take values from other threads, their whole blocks run, unless `alone`. If that is too long, only `named` do.
+        """
+        part = slice_of(self.graph, self.trace, watched, with_values)
+        if part.exchanges and self.usage.cooperates and not alone:
+            threads = [
+                each for block in {thread.block: thread for thread in threads}.values() for each in self.block_of(block)
+            ]
+        written = {access.buffer for access in self.trace.accesses if access.kind != "read"}
+        for attempt in range(len(FILLS)):
+            while True:
+                replay = Replay(
+                    self.setup, example, part, watched, Memory(example, attempt, written), every_round, tamper
+                )
+                run = replay.play(list(dict.fromkeys(threads)), until)
+                yield run
+                if not run.cut_short or not named or threads is named or part.exchanges:
+                    break
+                threads = named
+            if run.cut_short or not run.used_fill:
+                return
+
+    def witness(
+        self, example: Example, at_fault: Sequence[ThreadId], others: Iterable[ThreadId] = (), summary: str = ""
+    ) -> Witness:
+        """`at_fault` and `others` are marked in the lane maps. The first two of `at_fault` are named."""
+        marks = dict.fromkeys(others, "o") | dict.fromkeys(at_fault, "X")
+        warps = {(thread.block, self.rank(thread) // WARP): thread for thread in at_fault}
+        maps = [
+            LaneMap(number, "".join(marks.get(each, ".") for each in self.warp_of(thread)).ljust(WARP))
+            for (_, number), thread in warps.items()
+        ]
+        inputs: dict[str, int | float | list[int]] = {}
+        for op, value in self.setup.arguments.items():
+            if isinstance(value, View):
+                inputs[f"{op.data}.shape"] = [int(example.of(length)) for length in value.shape]
+            elif isinstance(value, int | float) or (isinstance(value, Term) and inputs_of(value)):
+                number = example.of(value)
+                inputs.update({op.data: number + 0} if abs(number) < 1e300 else {})
+        grid = tuple(int(example.of(size)) for size in self.setup.grid)
+        return Witness(
+            grid,
+            tuple(map(int, self.setup.threads)),
+            inputs,
+            tuple(at_fault[:2]),
+            summary or self.describe(at_fault),
+            tuple(maps[:2]),
+        )
+
+    def describe(self, threads: Sequence[ThreadId]) -> str:
+        """Threads of one block in words, such as "block 3, threads 232-255"."""
+        if not threads:
+            return ""
+
+        def point(index: Sequence[int], sizes: Sequence[Int]) -> str:
+            count = max((axis + 1 for axis in range(3) if sizes[axis] != 1 or index[axis]), default=1)
+            return str(index[0]) if count == 1 else str(tuple(index[:count]))
+
+        ranks = sorted({self.rank(thread) for thread in threads if thread.block == threads[0].block})
+        first, last = (point(index_of(rank, self.setup.threads), self.setup.block) for rank in (ranks[0], ranks[-1]))
+        if len(ranks) == 1:
+            which = f"thread {first}"
+        elif ranks[-1] - ranks[0] == len(ranks) - 1:
+            which = f"threads {first}{' to ' if '(' in first else '-'}{last}"
+        else:
+            which = f"thread {first} and {len(ranks) - 1} more"
+        return f"block {point(threads[0].block, self.setup.grid)}, {which}"

@@ -1,0 +1,295 @@
+"""Turns a launch into what the executor needs: a fixed block, a grid, arguments, and the facts that hold."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from math import prod
+
+from warplint import terms
+from warplint.hardware.limits import MAX_BLOCK, MAX_GRID, MAX_THREADS, Dim3
+from warplint.host.assumed import assumed_block, assumed_grid
+from warplint.host.launch import Launch
+from warplint.host.objects import OpenArray
+from warplint.host.state import length_symbol, scalar, size_symbol
+from warplint.ir.arrays import Buffer, View, new_array
+from warplint.ir.ops import Op
+from warplint.ir.values import ASSUMED_DTYPE, External, Namespace, Unknown, Value
+from warplint.terms import Int, Kind, Role, Scalar, Symbol, Term, Trait, Truth
+
+MAX_VARIANTS = 4
+ORDINARY_DIVISOR = 4
+ORDINARY_SIDES = (256, 128, 64, 32, 16, 8, 4, 1)
+Sizes = tuple[Int, ...]
+
+
+@dataclass(eq=False)
+class Setup:
+    launch: Launch
+    grid: Sizes
+    block: Sizes  # numbers, once the setup is complete
+    arguments: dict[Op, Value]
+    shared_bytes: Int
+    facts: Truth
+    assumptions: list[str] = field(default_factory=list)
+    block_is_fixed: bool = True  # by the code; otherwise it is an ordinary one
+    block_is_guess: bool = False  # and not even the kernel's shared arrays show it
+    grid_is_assumed: bool = False
+    unresolved: str | None = None  # why the launch could not be worked out
+
+    @property
+    def threads(self) -> Dim3:
+        x, y, z = (size for size in self.block if isinstance(size, int))
+        return x, y, z
+
+    def substitute(self, values: terms.Values) -> Setup:
+        if not values:
+            return self
+        return replace(
+            self,
+            grid=substituted(self.grid, values),
+            block=substituted(self.block, values),
+            arguments={op: substituted(value, values) for op, value in self.arguments.items()},
+            shared_bytes=terms.substitute(self.shared_bytes, values),
+            facts=substituted(self.facts, values),
+            assumptions=list(self.assumptions),
+        )
+
+
+def substituted(value: Value, values: terms.Values) -> Value:
+    if isinstance(value, tuple):
+        return tuple(substituted(item, values) for item in value)
+    if isinstance(value, View):
+        return value.substitute(values)
+    return terms.substitute(value, values) if isinstance(value, Term) else value
+
+
+def dimensions(value: Value) -> list[Value]:
+    """A grid or a block as it is written, one item an axis."""
+    return list(value) if isinstance(value, tuple | list) else [value]
+
+
+def setups_of(launch: Launch) -> list[Setup]:
+    """One setup for each block that the launch may have."""
+    setups = []
+    for setup in _variants(_as_written(launch)):
+        setup = _with_pins(_with_fixed_block(setup))
+        if setup.grid_is_assumed:
+            setup.grid, said = assumed_grid(launch.kernel, setup.threads)
+            setup.assumptions += said
+        setup.facts = terms.all_of(setup.facts, *(terms.at_least(size, 1) for size in setup.grid))
+        adds_nothing = launch.generalised and (setup.grid_is_assumed or not terms.symbols_of(*setup.grid))
+        if setup.facts is not False and not adds_nothing:
+            setups.append(setup)
+    return setups
+
+
+def _as_written(launch: Launch) -> Setup:
+    graph = launch.kernel.graph
+    configuration = (*launch.configuration, None, None, None, None)
+    fits = launch.args is not None and len(launch.args) == len(graph.parameters)
+    passed = launch.args if fits and launch.args else [Unknown(op.data) for op in graph.parameters]
+    sizes: dict[Term, Scalar] = {}
+    buffers: dict[str, Buffer] = {}
+    values = {**dict(zip(graph.parameters, passed, strict=True)), **graph.captured}
+    arguments = {op: _argument(launch, op, value, sizes, buffers) for op, value in values.items()}
+    preferred = terms.all_of(launch.path, *launch.preferred)
+    setup = Setup(
+        launch,
+        grid=_sizes(configuration[0], MAX_GRID),
+        block=_sizes(configuration[1], MAX_BLOCK),
+        arguments=arguments,
+        shared_bytes=_shared_bytes(launch),
+        facts=launch.path if preferred is False else preferred,
+    )
+    if prod(size for size in setup.block if isinstance(size, int)) > MAX_THREADS:
+        setup.block = setup.grid = ()
+    passed_symbols = terms.symbols_of(
+        *(size for value in arguments.values() for size in getattr(value, "shape", [value]))
+    )
+    bare = [
+        size
+        for size in setup.grid
+        if isinstance(size, Symbol) and size.role is not Role.LENGTH and size not in passed_symbols
+    ]
+    setup.grid_is_assumed = not setup.grid or bool(bare)
+    if (
+        any(size.role is Role.UNKNOWN for size in bare)
+        or not getattr(configuration[0], "is_input", True)
+        and not setup.grid
+    ):
+        setup.unresolved = "the grid of a launch could not be worked out"
+    return setup.substitute(sizes)
+
+
+def _sizes(value: Value, limits: Dim3) -> Sizes:
+    """Three sizes, or none where the value is unknown or a launch would refuse it."""
+    numbers = [scalar(item) for item in dimensions(value)]
+    sizes = [number for number in numbers if isinstance(number, int | Term) and terms.kind_of(number) is Kind.INT]
+    if len(sizes) < len(numbers) or not 0 < len(sizes) <= 3:
+        return ()
+    legal = all(
+        terms.bounds(size)[1] >= 1 and terms.bounds(size)[0] <= limit
+        for size, limit in zip(sizes, limits, strict=False)
+    )
+    return (*sizes, 1, 1)[:3] if legal else ()
+
+
+def _shared_bytes(launch: Launch) -> Int:
+    given = (
+        scalar(launch.configuration[3])
+        if len(launch.configuration) > 3
+        else 0
+        if len(launch.configuration) > 1
+        else None
+    )
+    return terms.symbol("dynamic shared bytes", Role.LENGTH, 1) if given is None else terms.as_int(given)
+
+
+def _argument(launch: Launch, op: Op, value: Value, sizes: dict[Term, Scalar], buffers: dict[str, Buffer]) -> Value:
+    """A value as the kernel sees it. Where the host leaves it open, the kernel's own use says what it is."""
+    usage = launch.kernel.usage
+    rank = usage.ranks.get(op, 0)
+    if isinstance(value, tuple | list):
+        return tuple(
+            scalar(item)
+            if isinstance(item, Unknown) and rank < 2
+            else _item(launch, op, item, position, rank - 1, sizes, buffers)
+            for position, item in enumerate(value)
+        )
+    if rank or isinstance(value, OpenArray):
+        return _array(
+            launch,
+            op.data,
+            value,
+            rank,
+            sizes,
+            buffers,
+            "constant" if op in launch.kernel.graph.captured and op not in usage.written else "global",
+        )
+    if isinstance(value, Unknown | External):
+        return scalar(value) if op in usage.integers else terms.function(value.name, (), Kind.FLOAT, Trait.DATA)
+    return value
+
+
+def _item(
+    launch: Launch,
+    op: Op,
+    value: Value,
+    position: int,
+    rank: int,
+    sizes: dict[Term, Scalar],
+    buffers: dict[str, Buffer],
+) -> Value:
+    return (
+        _array(launch, f"{op.data}[{position}]", value, rank, sizes, buffers, "global")
+        if isinstance(value, Unknown | OpenArray)
+        else value
+    )
+
+
+def _array(
+    launch: Launch,
+    name: str,
+    value: Value,
+    rank: int,
+    sizes: dict[Term, Scalar],
+    buffers: dict[str, Buffer],
+    space: str,
+) -> Value:
+    if isinstance(value, Namespace) or value is None:
+        return value
+    if isinstance(value, View) and len(value.axes) >= rank:
+        if space == "constant" and not value.buffer.on_device:
+            return replace(value, buffer=Buffer(name, "constant"))
+        return value
+    source = (
+        value.shape.name
+        if isinstance(value, OpenArray)
+        else value.name
+        if isinstance(value, Unknown | External)
+        else name
+    )
+    shape = [length_symbol(source, axis) for axis in range(max(rank, launch.ranks.get(source, 1)))]
+    sizes.setdefault(size_symbol(source), terms.product(shape))
+    if isinstance(value, OpenArray):
+        return new_array(value.buffer, shape, value.dtype, value.order)
+    buffer = buffers.setdefault(source, Buffer(name, "constant" if space == "constant" else "global"))
+    return new_array(buffer, shape, ASSUMED_DTYPE)
+
+
+def _variants(setup: Setup) -> Iterator[Setup]:
+    """A block that depends on a condition gives one setup for each way that it goes."""
+    pending, count = [setup], 0
+    while pending and count < MAX_VARIANTS:
+        setup = pending.pop()
+        choice = next((term for term in terms.subterms(setup.block) if term.op == "choose"), None)
+        if choice is None:
+            count += 1
+            yield setup
+            continue
+        condition = terms.truth(choice.args[0])
+        for holds in (terms.negate(condition), condition):
+            known: dict[Truth, Scalar] = {holds: True, terms.negate(holds): False}
+            variant = setup.substitute(known | dict.fromkeys(terms.conjuncts(holds), True))
+            variant.facts = terms.all_of(variant.facts, holds)
+            pending += [variant] * (variant.facts is not False)
+
+
+def _with_fixed_block(setup: Setup) -> Setup:
+    ordinary, fitted = assumed_block(setup.launch.kernel)
+    if setup.block and not terms.symbols_of(*setup.block):
+        return setup
+    fixed = setup
+    for axis in range(len(setup.block)):
+        fixed = _fix_axis(fixed, axis, ordinary[axis])
+    sizes = [size for size in fixed.block if isinstance(size, int) and size >= 1]
+    if len(sizes) < 3 or prod(sizes) > MAX_THREADS:
+        fixed = replace(setup, block=ordinary, grid_is_assumed=True)
+        if setup.block or not getattr((*setup.launch.configuration, None, None)[1], "is_input", True):
+            fixed.unresolved = "the block of a launch could not be worked out"
+    given = all(symbol.given for symbol in terms.symbols_of(*setup.block)) and bool(setup.block)
+    fixed.block_is_fixed, fixed.block_is_guess = False, not given and not (fitted and fixed.block == ordinary)
+    if not given:
+        fixed.assumptions = [
+            *fixed.assumptions,
+            f"a block of {' x '.join(str(size) for size in fixed.block if size != 1) or 1} threads",
+        ]
+    return fixed
+
+
+def _fix_axis(setup: Setup, axis: int, ordinary: int) -> Setup:
+    size = setup.block[axis]
+    if not isinstance(size, Term):
+        return setup
+    if (
+        size.op == "min"
+        and size.high <= MAX_THREADS
+        and not any(each.role is Role.SCALAR and each.given for each in size.symbols)
+    ):
+        fixed = setup.substitute({size: int(size.high)})
+        fixed.facts = terms.all_of(fixed.facts, terms.equal(size, int(size.high)))
+        return fixed
+    for side in (ordinary, *ORDINARY_SIDES) if ordinary > 1 else ORDINARY_SIDES[4:]:
+        fixed = setup.substitute({symbol: symbol.given or side for symbol in size.symbols})
+        known = [each for each in fixed.block if isinstance(each, int)]
+        if fixed.facts is not False and min(known, default=0) >= 1 and prod(known) <= MAX_THREADS:
+            return fixed
+    return setup
+
+
+def _with_pins(setup: Setup) -> Setup:
+    """Values that tune the launch, or that the kernel was compiled with, are never free."""
+    divisors = terms.symbols_of(*(term.args[1] for term in terms.subterms(setup.grid) if term.op in ("//", "%")))
+    pins: dict[Term, Scalar] = {
+        symbol: symbol.given or ORDINARY_DIVISOR for symbol in divisors if symbol.role is not Role.LENGTH
+    }
+    frozen = terms.symbols_of(*setup.launch.kernel.graph.captured.values()) | setup.launch.validated
+    pins |= {symbol: symbol.given for symbol in frozen if symbol.given}
+    pinned = setup.substitute(pins)
+    pinned.assumptions += [
+        f"`{terms.show(symbol)}` is {ORDINARY_DIVISOR}"
+        for symbol in sorted(divisors, key=terms.by_order)
+        if symbol in pins and not symbol.given
+    ]
+    return pinned

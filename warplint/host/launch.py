@@ -1,0 +1,44 @@
+"""A launch as the host code makes it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from warplint.analysis.usage import Usage
+from warplint.ir.arrays import Buffer
+from warplint.ir.graph import Graph
+from warplint.ir.syntax import FunctionDef, Span
+from warplint.ir.values import Jitted, Value
+from warplint.terms import Symbol, Truth
+
+
+@dataclass(eq=False)
+class Kernel:
+    jitted: Jitted
+    graph: Graph
+    usage: Usage
+
+    @property
+    def definition(self) -> FunctionDef:
+        return self.jitted.function.definition
+
+
+@dataclass(eq=False)
+class Launch:
+    kernel: Kernel
+    span: Span | None = None  # None where no launch is in sight, and one is assumed
+    configured_at: Span | None = None
+    function: FunctionDef | None = None  # the one that launches
+    calls: tuple[Span, ...] = ()  # those that lead to it
+    configuration: tuple[Value, ...] = ()  # grid, block, stream, bytes of dynamic shared memory
+    args: list[Value] | None = None  # None where even their number is unknown
+    keywords: tuple[str, ...] = ()
+    path: Truth = True
+    preferred: tuple[Truth, ...] = ()
+    ranks: dict[str, int] = field(default_factory=dict)
+    unset: frozenset[Buffer] = frozenset()  # device arrays that nothing has written
+    patched: set[Buffer] = field(default_factory=set)  # arrays that the host or another launch writes too
+    validated: frozenset[Symbol] = frozenset()
+    repeated: bool = False
+    generalised: bool = False  # the sizes that the caller passed were set free
+    forall: bool = False

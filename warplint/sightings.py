@@ -1,0 +1,55 @@
+"""What the analysis of one file's kernels gives, and how such analyses become one result."""
+
+from __future__ import annotations
+
+import traceback
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from warplint.results import Failure, Finding, KernelStatus, Place, Related
+
+
+@dataclass(frozen=True)
+class Sighting:
+    finding: Finding
+    origins: tuple[Place, ...] = ()  # where a wrong value was set, the first such place last
+
+
+@dataclass
+class Analysis:
+    sightings: list[Sighting] = field(default_factory=list)
+    kernels: list[KernelStatus] = field(default_factory=list)
+    errors: list[Failure] = field(default_factory=list)
+
+
+def internal_failure(place: Place, error: BaseException) -> Failure:
+    frames = traceback.extract_tb(error.__traceback__)
+    where = f" in {Path(frames[-1].filename).name}:{frames[-1].lineno}" if frames else ""
+    return Failure("internal", place, f"internal error: {type(error).__name__}{where}: {error}")
+
+
+def merged_findings(sightings: Iterable[Sighting]) -> list[Finding]:
+    """One finding a cause: a helper's wrong value is not reported again at each launch, nor a device function's fault for each kernel."""
+    groups: dict[object, list[Sighting]] = {}
+    for each in sorted(sightings, key=lambda each: (each.finding.verdict, each.finding.place, each.finding.kernel)):
+        finding = each.finding
+        key = (finding.rule, finding.message, each.origins[-1]) if each.origins else (finding.rule, finding.place)
+        groups.setdefault(key, []).append(each)
+    return [_merged(group) for group in groups.values()]
+
+
+def _merged(group: list[Sighting]) -> Finding:
+    first = group[0].finding
+    findings = [each.finding for each in group if each.finding.verdict == first.verdict]
+    if len({finding.place for finding in findings}) > 1:
+        common = next(place for place in group[0].origins if all(place in each.origins for each in group))
+        launches = [Related(finding.place, f"`{finding.kernel}` is launched with it here") for finding in findings]
+        sources = [
+            Related(place, "set here")
+            for place in group[0].origins
+            if place != common and all(place in each.origins for each in group)
+        ]
+        return replace(first, place=common, related=tuple(dict.fromkeys(sources + launches)))
+    calls = [related for finding in findings[1:] for related in finding.related]
+    return replace(first, related=tuple(dict.fromkeys([*first.related, *calls])))
