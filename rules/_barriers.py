@@ -1,0 +1,124 @@
+"""Finds the barriers on which the threads of a block disagree, for the two rules that report them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from warplint.rule_api import (
+    Barrier,
+    Block,
+    Branch,
+    Code,
+    Example,
+    Exit,
+    Meeting,
+    Op,
+    Run,
+    Subject,
+    ThreadId,
+    Trait,
+    Truth,
+    exposed,
+    substituted,
+    terms,
+    twins_of,
+)
+
+
+@dataclass
+class Split:
+    """Some threads wait at `op` without the others."""
+
+    op: Op
+    example: Example
+    arrived: list[ThreadId]
+    absent: dict[ThreadId, Op | Block]  # empty if no replay showed it
+    exit: Block | None = None  # the early `return` that the absent ones took
+    branch: Block | None = None  # the one that parts them
+
+
+def splits(subject: Subject) -> list[Split]:
+    found: list[Split] = []
+    asked: dict[Truth, Split | None] = {}
+    for barrier in subject.trace.of(Barrier):
+        uniform = terms.symbols_of(barrier.mask).isdisjoint(subject.trace.thread_symbols)
+        if (
+            uniform
+            or terms.traits_of(barrier.mask) & Trait.UNKNOWN
+            or any(each.op is barrier.op and each.absent for each in found)
+        ):
+            continue
+        if barrier.mask not in asked:
+            with subject.asking(barrier.site):
+                new = list(_splits_at(subject, barrier))
+                asked[barrier.mask] = new[0] if new else None
+                found += new
+        elif (same := asked[barrier.mask]) and same.absent:
+            found.append(Split(barrier.op, same.example, same.arrived, same.absent, same.exit, same.branch))
+    return found
+
+
+def _splits_at(subject: Subject, barrier: Barrier) -> Iterator[Split]:
+    trace, search = subject.trace, subject.search
+    across = trace.block_symbols if barrier.op.data == "grid" else frozenset()
+    twins = twins_of(trace.thread_symbols | across)
+    other = substituted(barrier.mask, twins)
+    if search.prover(barrier.mask).proves(other):
+        return
+    guards = [part for part in terms.conjuncts(barrier.mask) if not exposed(part).isdisjoint(trace.block_symbols)]
+    alike = subject.inputs.alike(subject.inputs.relevant(guards), {})
+    apart = terms.all_of(barrier.mask, terms.negate(other))
+    exits = [each for each in trace.of(Exit) if _is_early(subject, each.block, barrier.op)]
+    for condition in (
+        True,
+        *[terms.all_of(*(terms.negate(substituted(each.mask, twins)) for each in exits))] * bool(exits),
+    ):
+        example = search.find(terms.all_of(apart, condition), [alike])
+        if example is None:
+            return
+        split = _replayed(subject, barrier, example, [example.thread(), example.thread(twins)])
+        if condition is True or (split.absent and not split.exit):
+            yield split
+        if not split.exit:
+            return
+
+
+def _replayed(subject: Subject, barrier: Barrier, example: Example, pair: list[ThreadId]) -> Split:
+    def parted(run: Run) -> Meeting | None:
+        return next((each for each in run.meetings if each.op is barrier.op and each.elsewhere), None)
+
+    ends = [block for block in subject.graph.blocks if block.site and not block.targets]
+    threads = [each for thread in pair for each in subject.warp_of(thread)]
+    watched = [*subject.graph.having(Code.BARRIER), *ends]
+    for run in subject.replays(example, watched, threads, until=lambda run: bool(parted(run)), named=pair):
+        if meeting := parted(run):
+            left = {
+                where
+                for where in meeting.elsewhere.values()
+                if isinstance(where, Block) and _is_early(subject, where, barrier.op)
+            }
+            stayed = {thread: where for thread, where in meeting.elsewhere.items() if where not in left}
+            exit_block = None if stayed else min(left, key=lambda block: block.number)
+            return Split(
+                barrier.op,
+                example,
+                list(meeting.arrived),
+                stayed or meeting.elsewhere,
+                exit_block,
+                _parting(subject, barrier.op),
+            )
+    return Split(barrier.op, example, pair[:1], {})
+
+
+def _is_early(subject: Subject, end: Block, barrier: Op) -> bool:
+    """Whether `end` is a `return` on one arm of a branch whose other arm leads to the barrier."""
+    assert barrier.block
+    leading = subject.graph.deciding(barrier.block)
+    to_end = subject.graph.control[end] if end.site and not end.targets else []
+    return any(branch is other and arm is not other_arm for branch, arm in to_end for other, other_arm in leading)
+
+
+def _parting(subject: Subject, barrier: Op) -> Block | None:
+    """The nearest branch before the barrier on which threads can differ."""
+    assert barrier.block
+    varying = {event.block for event in subject.trace.of(Branch)}
+    return next((branch for branch, _ in subject.graph.deciding(barrier.block) if branch in varying), None)

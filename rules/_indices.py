@@ -1,0 +1,49 @@
+"""What the rules about indices share: which indices to judge, and under which choices of the open inputs."""
+
+from collections.abc import Callable, Collection, Iterator
+
+from warplint.rule_api import LARGE, Access, Example, Index, Seen, Subject, Symbol, Term, Trait, Truth, inputs_of, terms
+
+SOME_ROWS = 16
+
+
+def indices_to_judge(subject: Subject, is_safe: Callable[[Access, Index], bool]) -> Iterator[tuple[Access, Index]]:
+    """Each index that the kernel computes itself, and that `is_safe` cannot clear."""
+    cleared = set()
+    for access in subject.trace.accesses:
+        for index in access.cell.indices:
+            key = (access.mask, index.value, index.length)
+            if key in cleared:
+                continue
+            not_ours = terms.traits_of(*key) & Trait.UNKNOWN or subject.data_behind(access, index.value, index.length)
+            if not_ours or is_safe(access, index):
+                cleared.add(key)
+            else:
+                yield access, index
+
+
+def open_lengths(subject: Subject, index: Index) -> list[Symbol]:
+    return [symbol for symbol in inputs_of(index.length) if symbol not in subject.inputs.free]
+
+
+def find_whatever_is_passed(
+    subject: Subject, access: Access, index: Index, fault: Truth, keep: Collection[Symbol]
+) -> Example | None:
+    """An example of a fault that stays when the open sizes are equal, when they are least, and on large data."""
+    inputs = subject.inputs
+    bounds = subject.bounds_of(access, index.value)
+    relevant = inputs.relevant([index.value, index.length, *bounds])
+    offsets = inputs.offsets([index.value], keep)
+    choices = [inputs.alike(relevant, offsets), inputs.least(relevant, offsets, keep)]
+    tested = any(
+        isinstance(index.length, Term) and not bound.symbols.isdisjoint(inputs_of(index.length)) for bound in bounds
+    )
+    at_least = (
+        SOME_ROWS if tested and terms.bounds(index.value)[1] < LARGE and terms.bounds(index.value)[0] >= 0 else LARGE
+    )
+    return subject.search.find(terms.all_of(access.mask, fault), choices, relevant, at_least)
+
+
+def matching(seen: Seen, index: Index) -> Index | None:
+    """The index in a replayed access that stands where `index` does."""
+    return next((each for each in seen.cell.indices if each.span is index.span and each.axis == index.axis), None)

@@ -1,0 +1,44 @@
+"""What the rules about the cost of an access share: which accesses are worth a closer look."""
+
+from collections.abc import Iterator
+
+from warplint.rule_api import Access, Int, Subject, Term, Trait, exposed, terms
+
+
+def lane_part(subject: Subject, access: Access) -> Int:
+    """The part of an address that differs between threads."""
+    parts = terms.linear(access.cell.address)[1]
+    return sum(
+        (weight * part for part, weight in parts.items() if not part.symbols.isdisjoint(subject.trace.thread_symbols)),
+        0,
+    )
+
+
+def strided(subject: Subject, space: str) -> Iterator[Access]:
+    """The accesses whose lanes may be spread out by the kernel's own arithmetic, as opposed to by data."""
+    if subject.launch.generalised:
+        return
+    x = subject.trace.thread[0]
+    width = subject.setup.threads[0]
+    for access in subject.trace.accesses:
+        if access.buffer.space != space or terms.traits_of(access.mask) & Trait.UNKNOWN:
+            continue
+        varying, itemsize = lane_part(subject, access), access.cell.dtype.itemsize
+        if not isinstance(varying, Term) or varying.traits:
+            continue
+        step, rest = terms.split(varying, x) if isinstance(x, Term) else (0, varying)
+        whole_rows = width % 32 == 0 or (space == "global" and width * itemsize >= 32 and step != 0)
+        if not (whole_rows and step in (0, itemsize, -itemsize) and x not in terms.symbols_of(rest)):
+            yield access
+
+
+def is_halo(subject: Subject, access: Access) -> bool:
+    """A column beside a tile: a few threads fetch it, where the kernel's other accesses to the array run along rows."""
+    threads = subject.trace.thread_symbols
+    guards = [part for part in terms.conjuncts(access.mask) if not part.traits and exposed(part) & threads]
+    edge = any(part.op == "zero" or part.symbols <= threads for part in guards)
+    others = (each for each in subject.trace.by_buffer[access.buffer] if each.mask is not access.mask)
+    return edge and (
+        any(part.op == "zero" for part in guards)
+        or any(lane_part(subject, each) != lane_part(subject, access) for each in others)
+    )

@@ -1,0 +1,132 @@
+"""A computed index goes below zero for some threads only, and wraps round to the far end.
+
+Numba adds the length to a negative index, as Python does. So `a[i - 1]` in thread 0 reads the last element, with no
+error from the GPU or from any sanitizer.
+
+## Wrong
+
+```python
+from numba import cuda
+
+
+@cuda.jit
+def changes(prices, out):
+    i = cuda.grid(1)
+    if i < prices.size:
+        out[i] = prices[i] - prices[i - 1]
+```
+
+## Right
+
+```python
+from numba import cuda
+
+
+@cuda.jit
+def changes(prices, out):
+    i = cuda.grid(1)
+    if 0 < i < prices.size:
+        out[i] = prices[i] - prices[i - 1]
+```
+
+## Limits
+
+A literal `a[-1]` is fine, and so is a wrapped value that changes no store and no branch. The wrap counts as meant
+when the kernel also wraps the other end of the same axis, as in `a[(i + 1) % n]`. To say that it is meant elsewhere,
+write `a[(i - 1) % n]`.
+"""
+
+from collections.abc import Iterator
+from typing import Any
+
+from warplint.rule_api import Access, Code, Example, Index, Op, Report, Role, Rule, Run, Seen, Subject, exposed, terms
+
+from ._indices import find_whatever_is_passed, indices_to_judge, matching, open_lengths
+
+_OTHER_VALUES = (7919, -7919, 0)
+
+
+def check(subject: Subject) -> Iterator[Report]:
+    def is_safe(access: Access, index: Index) -> bool:
+        low, high = terms.bounds(index.value)
+        if low >= 0 or high < 0 or all(symbol.role is Role.ROUND for symbol in exposed(index.value)):
+            return True
+        return subject.search.prover(access.mask).nonnegative(index.value) or _is_periodic(subject, index)
+
+    for access, index in indices_to_judge(subject, is_safe):
+        cause = subject.name_of(access.buffer)
+        if cause in subject.reported:
+            continue
+        with subject.asking(access.site):
+            wraps = terms.all_of(terms.less(index.value, 0), terms.at_least(index.value, -index.length))
+            keep = open_lengths(subject, index)
+            example = find_whatever_is_passed(subject, access, index, wraps, keep)
+            if example and subject.search.find(terms.all_of(access.mask, terms.at_least(index.value, 0))):
+                yield from _report(subject, access, index, example, cause)
+
+
+def _is_periodic(subject: Subject, index: Index) -> bool:
+    """Whether the kernel brings an index past the end of this axis back to its start."""
+    sizes = terms.symbols_of(index.length)
+    for other in (each for access in subject.trace.accesses for each in access.cell.indices):
+        if other.length == index.length and exposed(other.value) & exposed(index.value):
+            for term in terms.subterms([other.value], lambda term: term.op != "function"):
+                if term.op == "%" and terms.bounds(terms.operands(term)[0] - index.value)[0] > 0:
+                    if term.args[1] == index.length or (sizes and terms.symbols_of(term.args[1])):
+                        return True
+                if (
+                    term.op == "choose"
+                    and 0 in term.args[1:]
+                    and terms.bounds(terms.operands(term)[1] + terms.operands(term)[2] - index.value)[0] > 1
+                ):
+                    return True
+    return False
+
+
+def _report(subject: Subject, access: Access, index: Index, example: Example, cause: str) -> Iterator[Report]:
+    def is_wrapped(seen: Seen) -> bool:
+        found = matching(seen, index)
+        return seen.op is access.op and found is not None and terms.less(found.value, 0) is True
+
+    thread, wrapped, others = example.thread(), list[Seen](), list[Seen]()
+    warp = subject.warp_of(thread)
+    for run in subject.replays(example, [access.op], warp, named=[thread]):
+        others = [seen for seen in run.accesses if seen.thread in warp]
+        if wrapped := list(filter(is_wrapped, others)):
+            break
+    if wrapped and access.kind == "read":
+        watched = [
+            *subject.graph.having(Code.SET, Code.ATOMIC),
+            access.op,
+            *(block for block in subject.graph.blocks if block.condition),
+        ]
+
+        def runs(other: int | None) -> Iterator[Run]:
+            def tamper(seen: Seen | Op, value: Any) -> Any:
+                return other if other is not None and isinstance(seen, Seen) and is_wrapped(seen) else value
+
+            return subject.replays(example, watched, [wrapped[0].thread], with_values=True, tamper=tamper, alone=True)
+
+        outcomes = zip(runs(None), *map(runs, _OTHER_VALUES), strict=False)
+        if not any(
+            len({repr((run.stored(), [each.taken for each in run.decisions])) for run in group}) > 1
+            for group in outcomes
+        ):
+            return
+    name = subject.name_of(access.buffer)
+    found = matching(wrapped[0], index) if wrapped else None
+    value, length = (found or (example.of(index.value), example.of(index.length)))[:2]
+    yield Report(
+        access.site,
+        f"the index goes below zero, and wraps to the far end of `{name}`",
+        label=f"index {value} is taken as {length + value}",
+        help="guard the lower edge; if the wrap is meant, say so with `%`",
+        witness=subject.witness(
+            example, list(dict.fromkeys(seen.thread for seen in wrapped)) or [thread], [seen.thread for seen in others]
+        ),
+        confirmed=bool(wrapped),
+        cause=cause,
+    )
+
+
+RULE = Rule("negative-index", "error", "correctness", check)

@@ -1,0 +1,192 @@
+"""An index is at or past the end of its axis, or below minus its length.
+
+Kernels do not check bounds. A read past the end gives whatever lies there, and a write damages another array or
+another row. The usual cause is a grid that is rounded up, whose last block has threads past the end of the data.
+
+## Wrong
+
+```python
+from numba import cuda
+
+
+@cuda.jit
+def scale(src, dst, factor):
+    i = cuda.grid(1)
+    dst[i] = src[i] * factor
+
+
+def run(src, dst):
+    scale[(src.size + 255) // 256, 256](src, dst, 2.0)
+```
+
+## Right
+
+```python
+from numba import cuda
+
+
+@cuda.jit
+def scale(src, dst, factor):
+    i = cuda.grid(1)
+    if i < src.size:
+        dst[i] = src[i] * factor
+
+
+def run(src, dst):
+    scale[(src.size + 255) // 256, 256](src, dst, 2.0)
+```
+
+## Limits
+
+An array whose length the code leaves open is taken to be as long as the kernel needs. It is exceeded only by threads
+past the size behind the grid, or against a guard on its own length. An index that is loaded from memory is taken to
+be valid.
+"""
+
+from collections.abc import Iterator
+
+from warplint.rule_api import (
+    Access,
+    Example,
+    Index,
+    Int,
+    Report,
+    Rule,
+    Seen,
+    Subject,
+    Symbol,
+    Term,
+    exposed,
+    inputs_of,
+    terms,
+)
+
+from ._indices import find_whatever_is_passed, indices_to_judge, matching, open_lengths
+
+_VERBS = {"read": "read", "write": "write", "atomic": "update"}
+
+
+def check(subject: Subject) -> Iterator[Report]:
+    def is_safe(access: Access, index: Index) -> bool:
+        if _only_tail_can_exceed(subject, access, index):
+            return exposed(index.value).isdisjoint(subject.trace.block_symbols)
+        prover = subject.search.prover(access.mask)
+        return prover.nonnegative(index.length - 1 - index.value) and prover.nonnegative(index.value + index.length)
+
+    done = set()
+    for access, index in indices_to_judge(subject, is_safe):
+        by_grid = access.buffer.space == "global" and not exposed(index.value).isdisjoint(subject.trace.block_symbols)
+        cause = "grid" if by_grid else access.buffer.span or subject.name_of(access.buffer)
+        if access.op in done or (cause in subject.reported and not done):
+            continue
+        with subject.asking(access.site):
+            if example := _example(subject, access, index):
+                report = _report(subject, access, index, example)
+                report.cause = cause
+                done.update([access.op] * report.confirmed)
+                yield report
+
+
+def _only_tail_can_exceed(subject: Subject, access: Access, index: Index) -> bool:
+    own = terms.symbols_of(index.value, *subject.bounds_of(access, index.value))
+    return not own.issuperset(open_lengths(subject, index))
+
+
+def _example(subject: Subject, access: Access, index: Index) -> Example | None:
+    if _only_tail_can_exceed(subject, access, index):
+        return next(filter(None, (_tail(subject, access, index, axis) for axis in range(3))), None)
+    outside = terms.any_of(terms.at_least(index.value, index.length), terms.less(index.value, -index.length))
+    return find_whatever_is_passed(subject, access, index, outside, open_lengths(subject, index))
+
+
+def _tail(subject: Subject, access: Access, index: Index, axis: int) -> Example | None:
+    """A thread past the size behind the grid, whose index is past that of every thread before it."""
+    inputs, length = subject.inputs, index.length
+    extent, position = inputs.extent(axis), _position(subject, index.value, axis)
+    if not extent or not position or not isinstance(length, Symbol):
+        return None
+    (size, items, _), (place, step) = extent, position
+    past = terms.at_least(place * items, size * step)
+    if subject.search.prover(access.mask).proves(terms.negate(past)):
+        return None
+    relevant = inputs.relevant([index.value, *subject.bounds_of(access, index.value)])
+    tight = {symbol: 1 for symbol in relevant if symbol not in inputs.free} | inputs.offsets([index.value])
+    choices = [inputs.alike(relevant, tight, apart=False)]
+    first = terms.less(place * items, size * step + items)
+    example = subject.search.find(
+        terms.all_of(access.mask, past, terms.at_least(index.value, 1)), choices, relevant, wishes=[first]
+    )
+    if example:
+        example.values[length] = max(
+            1, example.of(index.value) - (example.of(place) - -(-example.of(size) * step // items))
+        )
+    return example
+
+
+def _position(subject: Subject, value: Int, axis: int) -> tuple[Int, int] | None:
+    """The part of an index that counts threads along an axis of the grid, and what one block adds to it."""
+    trace, block = subject.trace, subject.trace.block[axis]
+    if not isinstance(block, Term):
+        return None
+    for quotient in (part for part in terms.linear(value)[1] if part.op == "//" and block in part.symbols):
+        value = terms.operands(quotient)[0]
+    step, _ = terms.split(value, block)
+    for stride in inputs_of(step):
+        value, step = terms.split(value, stride)[0], terms.split(step, stride)[0]
+    taken = [
+        thread
+        for thread, other in zip(trace.thread, trace.block, strict=True)
+        if other is not block and other in terms.symbols_of(value)
+    ]
+    threads = trace.thread_symbols - terms.symbols_of(*taken)
+    within = sum(
+        (weight * part for part, weight in terms.linear(value)[1].items() if part.symbols and part.symbols <= threads),
+        0,
+    )
+    if not isinstance(step, int) or step <= 0 or terms.bounds(within)[0] < 0:
+        return None
+    return step * block + within, step
+
+
+def _report(subject: Subject, access: Access, index: Index, example: Example) -> Report:
+    def outside(seen: Seen) -> Index | None:
+        found = matching(seen, index)
+        fits = found is None or terms.all_of(
+            terms.less(found.value, found.length), terms.at_least(found.value, -found.length)
+        )
+        return None if fits is True else found
+
+    thread, faults, fine = example.thread(), list[Seen](), list[Seen]()
+    warp = subject.warp_of(thread)
+    for run in subject.replays(example, [access.op], warp, named=[thread]):
+        seen_here = [seen for seen in run.accesses if seen.thread in warp and seen.cell.buffer is access.buffer]
+        if faults := [seen for seen in seen_here if outside(seen)]:
+            fine = seen_here
+            break
+    name, verb = subject.name_of(access.buffer), _VERBS[access.kind]
+    value, length = (faults and outside(faults[0]) or (example.of(index.value), example.of(index.length)))[:2]
+    where = f" on axis {index.axis}" if len(access.cell.indices) > 1 else ""
+    threads = list(dict.fromkeys(seen.thread for seen in faults)) or [thread]
+    blocks = [symbol for symbol in exposed(index.value) if symbol in subject.trace.block_symbols]
+    unguarded = bool(blocks) and not any(not exposed(part).isdisjoint(blocks) for part in terms.conjuncts(access.mask))
+    size = f"{name}.shape[{index.axis}]" if where else f"{name}.size"
+    if access.buffer.space == "global":
+        help_text = (
+            f"return early when the index reaches `{size}`"
+            if unguarded
+            else f"tighten the guard or the loop, so that the index stays below `{size}`"
+        )
+    else:
+        help_text = f"make `{name}` longer, or keep the index below {length}"
+    return Report(
+        access.site,
+        f"threads past the end of `{name}` {verb} it" if unguarded else f"the index of this {verb} leaves `{name}`",
+        label=f"index {value}{where}, but the length is {length}",
+        help=help_text,
+        witness=subject.witness(example, threads, [seen.thread for seen in fine]),
+        confirmed=bool(faults),
+        related=[(index.span, "the index is taken here")] if index.span else [],
+    )
+
+
+RULE = Rule("out-of-bounds", "error", "correctness", check)

@@ -1,0 +1,130 @@
+"""A warp's access to a global array touches at least 4 times the memory that its data needs.
+
+Global memory moves in sectors of 32 bytes. Thirty-two adjacent float32 take 4 sectors; one from each of 32 rows takes
+32. The usual cause is `a[x, y]` on a C-order array, where `x` is the index that changes from lane to lane. Sectors are
+not time, since caches hide some of them: on an H200, reads at a stride of 8 floats took 2.5 times as long, and at a
+stride of 32, 5.2 times.
+
+## Wrong
+
+```python
+from numba import cuda
+
+
+@cuda.jit
+def brighten(image):
+    x, y = cuda.grid(2)
+    if x < image.shape[0] and y < image.shape[1]:
+        image[x, y] += 1
+```
+
+## Right
+
+```python
+from numba import cuda
+
+
+@cuda.jit
+def brighten(image):
+    x, y = cuda.grid(2)
+    if y < image.shape[0] and x < image.shape[1]:
+        image[y, x] += 1
+```
+
+## Limits
+
+What cannot be helped is not reported: gathers by a loaded index, halo columns, and short rows that a thread uses whole
+(up to 32 bytes read, or 16 written). An array of unknown layout is taken to be in C order, with 4-byte items and long
+rows.
+"""
+
+from collections.abc import Iterator
+
+from warplint.rule_api import (
+    Access,
+    Report,
+    Role,
+    Rule,
+    Sample,
+    Subject,
+    exposed,
+    fullest,
+    memory,
+    replayed_requests,
+    terms,
+)
+
+from ._strides import is_halo, lane_part, strided
+
+MIN_SECTORS = 8
+WHOLE_ROW_BYTES = {"read": 32, "write": 16, "atomic": 16}
+
+
+def check(subject: Subject) -> Iterator[Report]:
+    if "layout" in subject.reported:
+        return
+    verdicts: dict[object, Report | None] = {}
+    for access in strided(subject, "global"):
+        key = (access.buffer, lane_part(subject, access), access.mask, access.kind)
+        if key not in verdicts:
+            verdicts[key] = _judge(subject, access)
+        if report := verdicts[key]:
+            yield report if report.site is access.site else Report(access.site, report.message, cause="layout")
+
+
+def _is_costly(subject: Subject, cost: memory.GlobalCost) -> bool:
+    return cost.sectors >= max(MIN_SECTORS, subject.thresholds.sector_ratio * cost.needed)
+
+
+def _judge(subject: Subject, access: Access) -> Report | None:
+    itemsize = access.cell.dtype.itemsize
+    if is_halo(subject, access) or (sample := fullest(subject, access)) is None:
+        return None
+    addresses = list(sample.of(access.cell.address).values())
+    if not _is_costly(subject, memory.global_cost(addresses, itemsize)) or _uses_short_row(
+        subject, access, sample, addresses
+    ):
+        return None
+    for lanes in replayed_requests(subject, access, sample):
+        cost = memory.global_cost([seen.address for seen in lanes], itemsize)
+        if _is_costly(subject, cost):
+            name, indices = subject.name_of(access.buffer), access.cell.indices
+            steps = [
+                abs(b.address - a.address) for a, b in zip(lanes, lanes[1:], strict=False) if a.address != b.address
+            ]
+            fast = 0 if access.cell.frame.strides[0] == itemsize else len(indices) - 1
+            return Report(
+                access.site,
+                f"a warp's {'update' if access.kind == 'atomic' else access.kind} of `{name}` touches {cost.sectors} sectors where {cost.needed} would do",
+                label=f"neighbouring lanes are {steps[0]:,} bytes apart",
+                help=f"put the index that changes with `threadIdx.x` {'first' if fast == 0 else 'last'}, or store `{name}` transposed"
+                if len(indices) > 1
+                else "let neighbouring threads take neighbouring elements, as a grid-stride loop does",
+                witness=subject.witness(sample.example, [seen.thread for seen in lanes]),
+                assumptions=[f"`{name}` is in C order, with 4-byte items"] if access.cell.dtype.kind is None else [],
+                cause="layout",
+            )
+    return None
+
+
+def _uses_short_row(subject: Subject, access: Access, sample: Sample, addresses: list[int]) -> bool:
+    distinct = sorted(set(addresses))
+    row = min(b - a for a, b in zip(distinct, distinct[1:], strict=False))
+    if row > WHOLE_ROW_BYTES[access.kind]:
+        return False
+    own = lane_part(subject, access)
+    fellows = [
+        each
+        for each in subject.trace.by_buffer[access.buffer]
+        if each.kind == access.kind and lane_part(subject, each) == own
+    ]
+    itemsize = access.cell.dtype.itemsize
+    for each in fellows:
+        for counter in (symbol for symbol in exposed(each.cell.address) if symbol.role is Role.ROUND):
+            if 0 < abs(sample.example.of(terms.split(each.cell.address, counter)[0])) < row:
+                return True
+    used = len({each.cell.address for each in fellows}) * itemsize
+    return bool(terms.traits_of(access.cell.address)) or row < subject.thresholds.sector_ratio * used
+
+
+RULE = Rule("uncoalesced-access", "warning", "performance", check)
