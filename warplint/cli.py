@@ -5,14 +5,13 @@ import io
 import os
 import sys
 from collections.abc import Sequence
+from importlib import import_module
 
-from warplint.commands import check, rule
 from warplint.output.terminal import harmless
 from warplint.results import UsageError
 
-# Each is a module with a one-line docstring, `add_arguments(parser)` and `run(arguments) -> int`. All are imported on
-# every start, so each imports what is slow inside `run`.
-COMMANDS = {"check": check, "rule": rule}
+# Each is a module of warplint.commands with a one-line docstring, `add_arguments(parser)` and `run(arguments) -> int`.
+COMMANDS = ("check", "explain", "report", "repro", "rule", "server")
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -43,7 +42,9 @@ def _run(argv: Sequence[str] | None) -> int:
     parser = argparse.ArgumentParser(prog="warplint", description="A static linter for numba.cuda kernels.")
     parser.add_argument("-V", "--version", action="store_true", help="print the version")
     subparsers = parser.add_subparsers(dest="command", metavar="COMMAND")
-    for name, module in COMMANDS.items():
+    asked = [name for name in (sys.argv[1:] if argv is None else argv)[:1] if name in COMMANDS]
+    modules = {name: import_module(f"warplint.commands.{name}") for name in asked or COMMANDS}
+    for name, module in modules.items():
         module.add_arguments(subparsers.add_parser(name, help=module.__doc__, description=module.__doc__))
     arguments = parser.parse_args(argv)
     if arguments.version:
@@ -54,7 +55,7 @@ def _run(argv: Sequence[str] | None) -> int:
     if arguments.command is None:
         parser.print_help(sys.stderr)
         return 2
-    return int(COMMANDS[arguments.command].run(arguments))
+    return int(modules[arguments.command].run(arguments))
 
 
 def _fail(message: str) -> int:

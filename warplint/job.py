@@ -30,6 +30,8 @@ def analyse_file(path: Path, sources: Sources, parsed: Parsed, options: Options)
     program = Program(sources, parsed, options)
     found, analysis = Survey(program, path).find(), Analysis()
     for definition, launches in found.launches.items():
+        if options.only_kernels and definition.name not in options.only_kernels:
+            continue
         try:
             _KernelCheck(program, definition, launches).run(analysis)
         except RecursionError:

@@ -16,5 +16,6 @@ class Options:
     target: str | None = None
     thresholds: Thresholds = Thresholds()
     kernel_wrappers: tuple[str, ...] = ()  # dotted names of decorators that act as `cuda.jit`
+    only_kernels: tuple[str, ...] = ()  # analyse just the kernels of these names; none means all
     cache_dir: Path | None = None
     jobs: int = 1

@@ -5,12 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
-
-import networkx as nx
+from typing import TYPE_CHECKING
 
 from warplint.ir.ops import Block, Code, Loop, Op
 from warplint.ir.syntax import FunctionDef
 from warplint.ir.values import Value
+
+if TYPE_CHECKING:
+    import networkx as nx
 
 END = -1
 Edge = tuple[Block, Block]
@@ -35,6 +37,8 @@ class Graph:
     @cached_property
     def flow(self) -> nx.DiGraph[int]:
         """The blocks by number. Every thread's end leads to END."""
+        import networkx as nx  # slow to import, and a run with no kernel does without it
+
         flow: nx.DiGraph[int] = nx.DiGraph()
         for block in self.blocks:
             flow.add_edges_from((block.number, target.number) for target in block.targets)
@@ -45,14 +49,17 @@ class Graph:
     @cached_property
     def dominators(self) -> dict[Block, Block]:
         """Each block's immediate dominator. The entry has none."""
-        return self._by_block(nx.immediate_dominators(self.flow, 0))
+        return self._dominator_tree(self.flow, 0)
 
     @cached_property
     def post_dominators(self) -> dict[Block, Block]:
         """Where the paths from each block meet again. Missing where that is only at the end."""
-        return self._by_block(nx.immediate_dominators(self.flow.reverse(copy=False), END))
+        return self._dominator_tree(self.flow.reverse(copy=False), END)
 
-    def _by_block(self, tree: dict[int, int]) -> dict[Block, Block]:
+    def _dominator_tree(self, flow: nx.DiGraph[int], root: int) -> dict[Block, Block]:
+        import networkx as nx
+
+        tree = nx.immediate_dominators(flow, root)
         pairs = [(child, parent) for child, parent in tree.items() if END not in (child, parent) and child != parent]
         return {self.blocks[child]: self.blocks[parent] for child, parent in pairs}
 
