@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -17,7 +17,7 @@ from warplint.project import baseline as baselines
 from warplint.project import cache_folder
 from warplint.project.discovery import Discovery
 from warplint.project.settings import Settings, SettingsFinder
-from warplint.results import Finding, InputError, Place, Result
+from warplint.results import Finding, InputError, Place, Result, UsageError
 
 if TYPE_CHECKING:
     from warplint.project.suppressions import Suppressions
@@ -37,16 +37,20 @@ def check(
     cache: bool = True,
     jobs: int = 1,
     progress: Progress | None = None,
+    only_kernels: Collection[str] = (),
 ) -> CheckResult:
     """Check files and folders: with none named, those of `sources`, or else the working directory.
 
     `settings` has the keys of warplint.toml, and beats each file's nearest settings file. `config` names the one
     settings file to use, and `isolated` uses none. `sources` gives text, by path, in place of what is on disk.
+    With `only_kernels`, just the kernels of those names are analysed, and no ignore comment is judged unused.
     Wrong settings raise `UsageError`; a file that cannot be read is an entry in the result's `errors`.
     """
+    if only_kernels and baseline == "write":
+        raise UsageError("a baseline cannot be written from a check of only some kernels")
     overlays = {_absolute(path): text for path, text in (sources or {}).items()}
     finder = SettingsFinder(settings or {}, _absolute(config) if config else None, isolated)
-    run = _Run(finder, [_absolute(path) for path in paths or overlays or "."], overlays)
+    run = _Run(finder, [_absolute(path) for path in paths or overlays or "."], overlays, only_kernels)
     findings = run.drop_ignored(run.analyse(cache, jobs, progress))
     findings = sorted(run.drop_unconfirmed(findings), key=lambda each: (each.place, each.rule, each.message))
     return run.finish(findings if baseline == "skip" else run.drop_baselined(findings, baseline == "write"))
@@ -55,8 +59,10 @@ def check(
 class _Run:
     """The steps of one check. Paths are absolute until `finish`."""
 
-    def __init__(self, finder: SettingsFinder, paths: list[Path], overlays: Mapping[Path, str]) -> None:
-        self._finder, self._overlays = finder, overlays
+    def __init__(
+        self, finder: SettingsFinder, paths: list[Path], overlays: Mapping[Path, str], only_kernels: Collection[str]
+    ) -> None:
+        self._finder, self._overlays, self._only_kernels = finder, overlays, tuple(sorted(set(only_kernels)))
         self._discovery = Discovery(finder)
         self._files, failures = self._discovery.expand(paths, overlays)
         self._result = CheckResult(errors=failures, files=len(self._files))
@@ -69,7 +75,8 @@ class _Run:
             groups[self._discovery.project_root(file.parent), self._settings(file)].append(file)
         findings: dict[tuple[Place, str, str], Finding] = {}
         for (root, settings), named in groups.items():
-            group = self._analyse_group(root, named, _options(settings, root, use_cache, jobs), progress)
+            options = replace(_options(settings, root, use_cache, jobs), only_kernels=self._only_kernels)
+            group = self._analyse_group(root, named, options, progress)
             self._result.kernels += group.kernels
             self._result.errors += group.errors
             others = set(self._files).difference(named)
@@ -137,6 +144,8 @@ class _Run:
 
     def _checked_in_full(self) -> set[Path]:
         """The files of which it is known that a finding which is missing is gone."""
+        if self._only_kernels:
+            return set()
         return set(self._files).difference(Path(error.place.path) for error in self._result.errors)
 
     def _baseline_file(self, file: Path) -> tuple[Path, bool]:
