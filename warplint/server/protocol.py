@@ -1,0 +1,95 @@
+"""The messages that the server answers."""
+
+from __future__ import annotations
+
+import argparse
+import asyncio
+import logging
+import os
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from lsprotocol import types
+
+from warplint.commands.settings_flags import overrides
+from warplint.project.settings import SettingsFinder
+from warplint.server.documents import path_of_uri
+from warplint.server.editor import Editor
+from warplint.server.jobs import Flags
+
+_SOURCES = types.DidChangeWatchedFilesRegistrationOptions([types.FileSystemWatcher("**/*.{py,ipynb}")])
+
+
+def serve(arguments: argparse.Namespace) -> int:
+    SettingsFinder(overrides(arguments))  # a wrong flag stops the server before it starts
+    if not os.environ.get("WARPLINT_DEBUG"):
+        logging.disable()  # pygls would print a traceback for each message that it cannot read
+    with TemporaryDirectory(prefix="warplint-") as scratch:
+        # Unsaved text has no place in the project's cache.
+        settings = {"cache-dir": Path(scratch, "cache"), **overrides(arguments)}
+        editor = Editor(
+            Flags(settings=settings, config=arguments.config, isolated=arguments.isolated), Path(scratch, "rules")
+        )
+        stopped = _follow_lifecycle(editor)
+        _follow_documents(editor)
+        editor.start_io()
+    return 0 if stopped.is_set() else 1
+
+
+def _follow_lifecycle(editor: Editor) -> asyncio.Event:
+    """The event is set when the editor asks the server to stop."""
+    stopped = asyncio.Event()
+
+    @editor.feature(types.INITIALIZE)
+    def initialize(params: types.InitializeParams) -> None:
+        match params.initialization_options:
+            case {"debounceMs": int() | float() as milliseconds}:
+                editor.debounce_ms = milliseconds
+
+    @editor.feature(types.INITIALIZED)
+    async def initialized(_: types.InitializedParams) -> None:
+        workspace = editor.client_capabilities.workspace
+        if workspace and workspace.did_change_watched_files and workspace.did_change_watched_files.dynamic_registration:
+            registration = types.Registration("sources", types.WORKSPACE_DID_CHANGE_WATCHED_FILES, _SOURCES)
+            editor.client_register_capability(types.RegistrationParams([registration]))
+        try:
+            await editor.settings_watch.run(editor.settings_changed)
+        finally:  # this is cancelled at shutdown, and also when the editor vanishes
+            await editor.session.close()
+
+    @editor.feature(types.SHUTDOWN)
+    async def shutdown(_: None) -> None:
+        stopped.set()
+        await editor.session.close()
+
+    return stopped
+
+
+def _follow_documents(editor: Editor) -> None:
+    @editor.feature(types.TEXT_DOCUMENT_DID_OPEN)
+    def opened(params: types.DidOpenTextDocumentParams) -> None:
+        editor.changed(path_of_uri(params.text_document.uri, ".py"))
+
+    @editor.feature(types.TEXT_DOCUMENT_DID_CHANGE)
+    def edited(params: types.DidChangeTextDocumentParams) -> None:
+        editor.changed(path_of_uri(params.text_document.uri, ".py"), typing=True)
+
+    @editor.feature(types.TEXT_DOCUMENT_DID_SAVE)
+    def saved(params: types.DidSaveTextDocumentParams) -> None:
+        editor.changed(path_of_uri(params.text_document.uri, ".py"))
+
+    @editor.feature(types.NOTEBOOK_DOCUMENT_DID_OPEN)
+    def notebook_opened(params: types.DidOpenNotebookDocumentParams) -> None:
+        editor.changed(path_of_uri(params.notebook_document.uri, ".ipynb"))
+
+    @editor.feature(types.NOTEBOOK_DOCUMENT_DID_CHANGE)
+    def notebook_edited(params: types.DidChangeNotebookDocumentParams) -> None:
+        editor.changed(path_of_uri(params.notebook_document.uri, ".ipynb"), typing=True)
+
+    for method in (
+        types.TEXT_DOCUMENT_DID_CLOSE,
+        types.NOTEBOOK_DOCUMENT_DID_CLOSE,
+        types.NOTEBOOK_DOCUMENT_DID_SAVE,
+        types.WORKSPACE_DID_CHANGE_WATCHED_FILES,
+    ):
+        editor.feature(method)(lambda _: editor.changed())
