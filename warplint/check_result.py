@@ -1,12 +1,14 @@
 """The engine's result once the settings have had their say."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 from warplint.results import Result
 
 
 @dataclass
 class CheckResult(Result):
+    paths: frozenset[Path] = frozenset()  # the files that were checked, absolute
     failing: int = 0  # the findings that are as severe as `fail-on` asks
     ignored: int = 0  # findings left out by a comment or by `per-file-ignores`
     baselined: int = 0  # findings left out because the baseline holds them

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
@@ -26,6 +27,8 @@ AnyPath = str | os.PathLike[str]
 BaselineMode = Literal["apply", "skip", "write"]
 Progress = Callable[[int, int], None]
 
+_DECLARED_ENCODING = re.compile(r"\A((?:[ \t\f]*(?:#.*)?\r?\n)??[ \t\f]*#.*?coding[:=][ \t]*)[-\w.]+")
+
 
 def check(
     *paths: AnyPath,
@@ -48,9 +51,9 @@ def check(
     """
     if only_kernels and baseline == "write":
         raise UsageError("a baseline cannot be written from a check of only some kernels")
-    overlays = {_absolute(path): text for path, text in (sources or {}).items()}
-    finder = SettingsFinder(settings or {}, _absolute(config) if config else None, isolated)
-    run = _Run(finder, [_absolute(path) for path in paths or overlays or "."], overlays, only_kernels)
+    overlays = {absolute(path): as_utf8(text) for path, text in (sources or {}).items()}
+    finder = SettingsFinder(settings or {}, absolute(config) if config else None, isolated)
+    run = _Run(finder, [absolute(path) for path in paths or overlays or "."], overlays, only_kernels)
     findings = run.drop_ignored(run.analyse(cache, jobs, progress))
     findings = sorted(run.drop_unconfirmed(findings), key=lambda each: (each.place, each.rule, each.message))
     return run.finish(findings if baseline == "skip" else run.drop_baselined(findings, baseline == "write"))
@@ -65,7 +68,7 @@ class _Run:
         self._finder, self._overlays, self._only_kernels = finder, overlays, tuple(sorted(set(only_kernels)))
         self._discovery = Discovery(finder)
         self._files, failures = self._discovery.expand(paths, overlays)
-        self._result = CheckResult(errors=failures, files=len(self._files))
+        self._result = CheckResult(errors=failures, files=len(self._files), paths=frozenset(self._files))
         self._suppressions = cache(self._read_suppressions)
 
     def analyse(self, use_cache: bool, jobs: int, progress: Progress | None) -> list[Finding]:
@@ -191,7 +194,12 @@ def _options(settings: Settings, root: Path | None, use_cache: bool, jobs: int) 
     )
 
 
-def _absolute(path: AnyPath) -> Path:
+def as_utf8(text: str) -> str:
+    """Text that is already decoded, for a reader of its UTF-8 bytes, whom a `coding:` comment must not mislead."""
+    return _DECLARED_ENCODING.sub(r"\1utf-8", text)
+
+
+def absolute(path: AnyPath) -> Path:
     return Path(os.path.abspath(path))
 
 

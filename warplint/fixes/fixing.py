@@ -1,0 +1,101 @@
+"""From findings to checked fixes: for one finding, or for all of them in turn."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Unpack
+
+from warplint.check_result import CheckResult
+from warplint.checker import AnyPath, BaselineMode, Progress, absolute
+from warplint.fixes.files import Snapshot
+from warplint.fixes.proposers import PROPOSERS, proposals_for
+from warplint.fixes.trial import Trials
+from warplint.fixes.workspace import CheckOptions, Workspace
+from warplint.results import Finding
+
+Texts = Mapping[str, str] | Mapping[Path, str]
+
+
+@dataclass(frozen=True)
+class Fix:
+    finding: Finding
+    title: str
+    safe: bool  # whether it keeps the results of a correct run
+    texts: dict[Path, str]  # the whole new text of each file that it changes
+
+
+@dataclass
+class Fixed:
+    result: CheckResult  # the check of the new text
+    applied: list[Fix] = field(default_factory=list)
+    texts: dict[Path, str] = field(default_factory=dict)  # the whole new text of each file that changed
+    snapshots: dict[Path, Snapshot] = field(default_factory=dict)  # what was read from disk, to write it back
+    withheld: int = 0  # the findings that are left for want of `unsafe`
+
+
+def fixes_for(finding: Finding, sources: Texts | None = None, **options: Unpack[CheckOptions]) -> list[Fix]:
+    """The checked fixes for one finding, the best first. Each is an alternative to the others."""
+    workspace = Workspace(sources or {}, options)
+    fixes: dict[str, Fix] = {}
+    for fix in _checked_fixes(finding, workspace, Trials(workspace), lambda _, title: title not in fixes):
+        fixes[fix.title] = fix
+    return list(fixes.values())
+
+
+def fix_all(
+    *paths: AnyPath,
+    sources: Texts | None = None,
+    unsafe: bool = False,
+    baseline: BaselineMode = "apply",
+    progress: Progress | None = None,
+    **options: Unpack[CheckOptions],
+) -> Fixed:
+    """Fix what `check(*paths)` finds until nothing more can be fixed. Only files that it checks are changed."""
+    workspace = Workspace(sources or {}, options)
+    named = [absolute(path) for path in paths or workspace.texts or "."]
+    trials = Trials(workspace)
+    fixed = Fixed(workspace.check(named, baseline=baseline, progress=progress), snapshots=workspace.snapshots)
+
+    def fix_kernel(kernel: str, files: frozenset[Path]) -> None:
+        withheld: set[int] = set()
+        # Each fix moves the places of the other findings, so they are looked up again.
+        for number, finding in enumerate(workspace.check(files, baseline=baseline, only_kernels=[kernel]).findings):
+            for fix in _checked_fixes(finding, workspace, trials, lambda path, _: path in fixed.result.paths):
+                if fix.safe or unsafe:
+                    workspace.texts |= fix.texts
+                    fixed.texts |= fix.texts
+                    fixed.applied.append(fix)
+                    return fix_kernel(kernel, files)
+                withheld.add(number)
+        fixed.withheld += len(withheld)
+
+    while True:  # it ends, since each fix leaves fewer findings
+        count, fixed.withheld = len(fixed.applied), 0
+        kernels = _kernels_to_fix(fixed.result, workspace)
+        for done, (kernel, files) in enumerate(kernels, 1):
+            fix_kernel(kernel, files)
+            if progress:
+                progress(done, len(kernels))
+        if len(fixed.applied) == count:
+            return fixed
+        fixed.result = workspace.check(named, baseline=baseline, progress=progress)
+
+
+def _kernels_to_fix(result: CheckResult, workspace: Workspace) -> list[tuple[str, frozenset[Path]]]:
+    """Each kernel for which something can be proposed, with the checked files that show its findings."""
+    hopeful = (each for each in result.findings if each.rule in PROPOSERS and any(proposals_for(each, workspace)))
+    return list(dict.fromkeys((each.kernel, workspace.files_of(each) & result.paths) for each in hopeful))
+
+
+def _checked_fixes(
+    finding: Finding, workspace: Workspace, trials: Trials, wanted: Callable[[Path, str], bool]
+) -> Iterator[Fix]:
+    tried = set()
+    for proposal in proposals_for(finding, workspace):
+        path = proposal.code.path
+        if wanted(path, proposal.title) and (text := proposal.text()) and text not in tried:
+            tried.add(text)
+            if verdict := trials.judge(finding, proposal, text):
+                yield Fix(finding, proposal.title, proposal.safe and verdict == "proven", {path: text})

@@ -1,0 +1,40 @@
+"""A change that may mend a finding, before it is checked."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import libcst as cst
+
+from warplint.fixes.code import Code, last_name, nodes_in
+
+Changes = Mapping[cst.CSTNode, cst.CSTNode | Sequence[cst.BaseStatement]]
+
+
+@dataclass(frozen=True)
+class Proposal:
+    title: str
+    code: Code
+    changes: Changes  # what takes the place of each node; several statements, or none, may replace one
+    safe: bool = False
+    rules_out: tuple[str, ...] = ()  # rules whose old findings in the kernel would show that this only hides the fault
+
+    def text(self) -> str | None:
+        """The file's new text, unless a changed line has no place in it."""
+        return self.code.source.rewritten(self.code.module.visit(_Replacer(self.changes)).code)
+
+    def is_within(self, kernel: str) -> bool:
+        """Whether no other kernel can be affected."""
+        functions = {self.code.function_of(node) for node in self.changes}
+        is_called = any(last_name(call.func) == kernel for call in nodes_in(self.code.module, cst.Call))
+        return not is_called and all(function and function.name.value == kernel for function in functions)
+
+
+class _Replacer(cst.CSTTransformer):
+    def __init__(self, changes: Changes) -> None:
+        self._changes = changes
+
+    def on_leave(self, original_node: cst.CSTNode, updated_node: cst.CSTNode) -> cst.CSTNode:  # type: ignore[override]
+        new = self._changes.get(original_node, updated_node)
+        return new if isinstance(new, cst.CSTNode) else cst.FlattenSentinel(new)  # type: ignore[return-value]
