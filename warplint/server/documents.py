@@ -9,7 +9,7 @@ from urllib.parse import unquote, urlsplit
 
 from lsprotocol import types
 from pygls.uris import to_fs_path
-from pygls.workspace import TextDocument, Workspace
+from pygls.workspace import PositionCodec, TextDocument, Workspace
 
 from warplint.server.drafts import Buffer, Draft, Drafts, Spot
 from warplint.server.lines import lines_of
@@ -38,10 +38,13 @@ class Documents:
     def range_of(self, spot: Spot) -> types.Range | None:
         """Where a spot is now, or none if its line has been edited since."""
         document = self.opened(spot.uri)
-        if (now := spot.moved_to(document.source) if document else spot) is None:
-            return None
-        start, end = types.Position(now.line, now.column), types.Position(now.end_line, now.end_column)
-        return self._workspace.position_codec.range_to_client_units(lines_of(now.text), types.Range(start, end))
+        now = spot.moved_to(document.source) if document else spot
+        return self.client_range(now) if now else None
+
+    def client_range(self, spot: Spot) -> types.Range:
+        start, end = types.Position(spot.line, spot.column), types.Position(spot.end_line, spot.end_column)
+        codec: PositionCodec = self._workspace.position_codec
+        return codec.range_to_client_units(lines_of(spot.text), types.Range(start, end))
 
     def spot_at(self, uri: str, where: types.Range) -> Spot:
         document = self._workspace.get_text_document(uri)

@@ -6,7 +6,9 @@ import json
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from io import BytesIO
 from pathlib import Path
+from tokenize import detect_encoding
 
 from warplint.results import Place
 from warplint.server.lines import lines_of, moved_line
@@ -19,6 +21,11 @@ class Buffer:
     uri: str
     text: str
     is_code: bool = True
+
+    @staticmethod
+    def of_file(path: Path) -> Buffer:
+        content = path.read_bytes()
+        return Buffer(path.as_uri(), content.decode(detect_encoding(BytesIO(content).readline)[0], "replace"))
 
 
 @dataclass(frozen=True)
@@ -81,5 +88,5 @@ def spot_of(place: Place, drafts: Drafts) -> Spot:
     elif place.cell:  # the cells of a closed notebook have no addresses
         return Spot(path.as_uri(), "", 0, 0, 0, 0)
     else:
-        buffer = Buffer(path.as_uri(), path.read_text("utf-8-sig", "replace"))
+        buffer = Buffer.of_file(path)
     return Spot(buffer.uri, buffer.text, place.line - 1, place.column - 1, place.end_line - 1, place.end_column - 1)

@@ -5,8 +5,11 @@ from __future__ import annotations
 from functools import cached_property
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
+from urllib.parse import unquote
 
 from lsprotocol import types
+from pygls.capabilities import get_capability  # type: ignore[attr-defined]
 from pygls.lsp.server import LanguageServer
 
 from warplint.server.diagnostics import diagnostic_of
@@ -36,6 +39,9 @@ class Editor(LanguageServer):
     def documents(self) -> Documents:
         return Documents(self.workspace)
 
+    def supports(self, capability: str, default: object = False) -> Any:
+        return get_capability(self.client_capabilities, capability, default)
+
     def changed(self, edited: Path | None = None, typing: bool = False) -> None:
         for uri in [uri for uri in self._published if not self.documents.opened(uri)]:
             del self._published[uri]
@@ -48,7 +54,7 @@ class Editor(LanguageServer):
         self.changed()
 
     def diagnostics(self, path: Path, uri: str) -> list[tuple[Mark, types.Diagnostic]]:
-        marks = [mark for mark in self.session.marks(path) if mark.spot.uri == uri]
+        marks = [mark for mark in self.session.marks(path) if unquote(mark.spot.uri) == unquote(uri)]
         pairs = [(mark, shown) for mark in marks if (shown := diagnostic_of(mark, self.documents, self._pages))]
         return sorted(pairs, key=lambda pair: pair[1].range.start)
 

@@ -59,8 +59,9 @@ class Pool:
             length = int.from_bytes(await worker.stdout.readexactly(LENGTH_BYTES))
             answer = pickle.loads(await worker.stdout.readexactly(length))
         except asyncio.IncompleteReadError:
+            status = await worker.wait()
             await self._stop(worker)
-            return JobFailed(f"internal error: the analysis ended with status {worker.returncode}")
+            return JobFailed(f"internal error: the analysis ended with status {status}")
         except asyncio.CancelledError:
             await self._stop(worker)
             raise

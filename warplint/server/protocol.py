@@ -13,14 +13,17 @@ from lsprotocol import types
 
 from warplint.commands.settings_flags import overrides
 from warplint.project.settings import SettingsFinder
+from warplint.server import actions
 from warplint.server.documents import path_of_uri
 from warplint.server.editor import Editor
 from warplint.server.jobs import Flags
+from warplint.server.worker import private_stdout
 
 _SOURCES = types.DidChangeWatchedFilesRegistrationOptions([types.FileSystemWatcher("**/*.{py,ipynb}")])
 
 
 def serve(arguments: argparse.Namespace) -> int:
+    messages = private_stdout()
     SettingsFinder(overrides(arguments))  # a wrong flag stops the server before it starts
     if not os.environ.get("WARPLINT_DEBUG"):
         logging.disable()  # pygls would print a traceback for each message that it cannot read
@@ -32,7 +35,8 @@ def serve(arguments: argparse.Namespace) -> int:
         )
         stopped = _follow_lifecycle(editor)
         _follow_documents(editor)
-        editor.start_io()
+        _answer_requests(editor)
+        editor.start_io(stdout=messages)
     return 0 if stopped.is_set() else 1
 
 
@@ -48,8 +52,7 @@ def _follow_lifecycle(editor: Editor) -> asyncio.Event:
 
     @editor.feature(types.INITIALIZED)
     async def initialized(_: types.InitializedParams) -> None:
-        workspace = editor.client_capabilities.workspace
-        if workspace and workspace.did_change_watched_files and workspace.did_change_watched_files.dynamic_registration:
+        if editor.supports("workspace.did_change_watched_files.dynamic_registration"):
             registration = types.Registration("sources", types.WORKSPACE_DID_CHANGE_WATCHED_FILES, _SOURCES)
             editor.client_register_capability(types.RegistrationParams([registration]))
         try:
@@ -93,3 +96,13 @@ def _follow_documents(editor: Editor) -> None:
         types.WORKSPACE_DID_CHANGE_WATCHED_FILES,
     ):
         editor.feature(method)(lambda _: editor.changed())
+
+
+def _answer_requests(editor: Editor) -> None:
+    @editor.feature(types.TEXT_DOCUMENT_CODE_ACTION, types.CodeActionOptions([actions.QUICK_FIX, actions.FIX_ALL]))
+    async def code_actions(params: types.CodeActionParams) -> list[types.CodeAction]:
+        return await actions.code_actions(editor, params)
+
+    @editor.feature(types.CODE_ACTION_RESOLVE)
+    async def resolve(action: types.CodeAction) -> types.CodeAction:
+        return await actions.resolved(editor, action)

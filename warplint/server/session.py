@@ -6,7 +6,7 @@ import asyncio
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Protocol
+from typing import Protocol, cast
 
 from warplint.results import UsageError
 from warplint.server import jobs
@@ -14,7 +14,7 @@ from warplint.server.drafts import Draft, Drafts
 from warplint.server.focus import Focus, focus_of
 from warplint.server.jobs import Flags, Mark, Outcome
 from warplint.server.mending import mended
-from warplint.server.pool import Pool
+from warplint.server.pool import Answer, Arguments, Pool
 from warplint.server.worker import JobFailed
 
 PAUSE_SECONDS = 0.5  # between the check of the edited kernels and that of everything
@@ -42,21 +42,53 @@ class Session:
         self.pool = Pool()
         self._files: dict[Path, _File] = {}
         self._refresh: asyncio.Task[None] | None = None
+        self._answers: list[tuple[object, asyncio.Task[object]]] = []
 
     def marks(self, path: Path) -> list[Mark]:
         return self._files[path].marks if path in self._files else []
 
     def restart(self, edited: Path | None = None, delay: float = 0) -> None:
         """Drop the work in hand, and check every open file again. Any of them may depend on what changed."""
-        if self._refresh:
-            self._refresh.cancel()
+        self._drop_work()
         self._files = {path: self._files.get(path) or _File() for path in self._drafts()}
         self._refresh = asyncio.create_task(self._check_all(edited, delay))
 
+    async def ask(
+        self, draft: Draft, job: Callable[[Drafts, Flags, *Arguments], Answer], *arguments: *Arguments
+    ) -> Answer | None:
+        """A job's answer, which is kept until anything changes. None if `draft` is edited first, or the job fails."""
+        question = (job, arguments)
+        while self._drafts().get(draft.path) == draft:
+            task = next((task for asked, task in self._answers if asked == question), None)
+            if task is None:
+                task = asyncio.create_task(self._answer(job, *arguments))
+                self._answers.append((question, task))
+            await asyncio.wait([task])
+            if not task.cancelled():
+                return cast("Answer | None", task.result())
+        return None
+
     async def close(self) -> None:
+        self._drafts = dict
+        self._drop_work()
+        await self.pool.close()
+
+    def _drop_work(self) -> None:
         if self._refresh:
             self._refresh.cancel()
-        await self.pool.close()
+        while self._answers:
+            self._answers.pop()[1].cancel()
+
+    async def _answer(
+        self, job: Callable[[Drafts, Flags, *Arguments], Answer], *arguments: *Arguments
+    ) -> Answer | None:
+        try:
+            return await self.pool.run(job, await self.sound_drafts(), self.flags, *arguments)
+        except UsageError as error:
+            self._listener.show_wrong_settings(str(error))
+        except JobFailed as error:
+            self._listener.log_failure(str(error))
+        return None
 
     async def sound_drafts(self) -> Drafts:
         """The open files as they can be analysed."""

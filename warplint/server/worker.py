@@ -6,6 +6,7 @@ import pickle
 import signal
 import sys
 from importlib import import_module
+from typing import BinaryIO
 
 from warplint.results import Place, UsageError
 from warplint.sightings import internal_failure
@@ -19,8 +20,7 @@ class JobFailed(Exception):
 
 def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_DFL)
-    answers = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
-    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # a rule that prints must not spoil an answer
+    answers = private_stdout()
     for module in ("warplint.job", "warplint.server.jobs"):  # while nobody waits
         import_module(module)
     gc.freeze()
@@ -32,6 +32,13 @@ def main() -> None:
             answers.flush()
         except OSError:  # the server has gone
             os._exit(0)
+
+
+def private_stdout() -> BinaryIO:
+    """Standard output, for messages alone. What a rule prints goes to standard error from now on."""
+    stream = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
+    return stream
 
 
 def framed(message: bytes) -> bytes:
