@@ -9,7 +9,7 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, TypedDict
 
 from warplint.catalogue import UNUSED_IGNORE
 from warplint.check_result import CheckResult
@@ -28,6 +28,16 @@ BaselineMode = Literal["apply", "skip", "write"]
 Progress = Callable[[int, int], None]
 
 _DECLARED_ENCODING = re.compile(r"\A((?:[ \t\f]*(?:#.*)?\r?\n)??[ \t\f]*#.*?coding[:=][ \t]*)[-\w.]+")
+
+
+class CheckOptions(TypedDict, total=False):
+    """The keywords of `check` that stay the same over the many checks of a run that fixes."""
+
+    settings: Mapping[str, object] | None
+    config: AnyPath | None
+    isolated: bool
+    cache: bool
+    jobs: int
 
 
 def check(
@@ -125,13 +135,13 @@ class _Run:
             settings = self._settings(finding.place.path)
             severity = settings.severity.get(finding.rule, finding.severity)
             result.failing += severity == "error" or settings.fail_on == "warning"
-            related = tuple(replace(each, place=_relative(each.place)) for each in finding.related)
-            place, launch = _relative(finding.place), finding.launch and _relative(finding.launch)
+            related = tuple(replace(each, place=relative(each.place)) for each in finding.related)
+            place, launch = relative(finding.place), finding.launch and relative(finding.launch)
             result.findings.append(replace(finding, severity=severity, place=place, launch=launch, related=related))
         result.findings.sort(key=lambda each: each.place)
-        kernels = {replace(each, place=_relative(each.place)) for each in result.kernels}
+        kernels = {replace(each, place=relative(each.place)) for each in result.kernels}
         result.kernels = sorted(kernels, key=lambda each: (each.place, repr(each)))
-        errors = {replace(each, place=_relative(each.place)) for each in result.errors}
+        errors = {replace(each, place=relative(each.place)) for each in result.errors}
         result.errors = sorted(errors, key=lambda each: (each.place, each.message))
         return result
 
@@ -203,6 +213,9 @@ def absolute(path: AnyPath) -> Path:
     return Path(os.path.abspath(path))
 
 
-def _relative(place: Place) -> Place:
+def relative(place: Place) -> Place:
     path, here = Path(place.path), Path.cwd()
     return replace(place, path=(path.relative_to(here) if path.is_relative_to(here) else path).as_posix())
+
+
+_relative = relative

@@ -21,10 +21,17 @@ class Snapshot:
     text: str  # with the file's own line ends
 
     @classmethod
-    def of(cls, path: Path, content: bytes) -> Snapshot:
-        head = content[:3] if path.suffix == ".ipynb" else content  # JSON declares no encoding
-        encoding, _ = tokenize.detect_encoding(io.BytesIO(head).readline)
-        return cls(content, encoding, content.decode(encoding))
+    def of(cls, content: bytes) -> Snapshot | None:
+        """None unless the text gives the same bytes again. A few encodings spell one character in two ways."""
+        try:
+            encoding, _ = tokenize.detect_encoding(io.BytesIO(content).readline)
+            snapshot = cls(content, encoding, content.decode(encoding))
+            return snapshot if snapshot.encoded(snapshot.text) == content else None
+        except (SyntaxError, UnicodeError, LookupError):
+            return None
+
+    def encoded(self, text: str) -> bytes:
+        return text.encode(self.encoding)
 
 
 def replace_content(names: Sequence[Path], old: bytes, new: bytes) -> None:

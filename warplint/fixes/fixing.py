@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Unpack
 
 from warplint.check_result import CheckResult
-from warplint.checker import AnyPath, BaselineMode, Progress, absolute
+from warplint.checker import AnyPath, BaselineMode, CheckOptions, Progress, absolute
 from warplint.fixes.files import Snapshot
-from warplint.fixes.proposers import PROPOSERS, proposals_for
+from warplint.fixes.proposers import proposals_for
 from warplint.fixes.trial import Trials
-from warplint.fixes.workspace import CheckOptions, Workspace
-from warplint.results import Finding
+from warplint.fixes.workspace import Workspace
+from warplint.results import Failure, Finding
+from warplint.sightings import internal_failure
 
 Texts = Mapping[str, str] | Mapping[Path, str]
 
@@ -71,22 +73,32 @@ def fix_all(
                 withheld.add(number)
         fixed.withheld += len(withheld)
 
+    failures: list[Failure] = []
     while True:  # it ends, since each fix leaves fewer findings
         count, fixed.withheld = len(fixed.applied), 0
-        kernels = _kernels_to_fix(fixed.result, workspace)
-        for done, (kernel, files) in enumerate(kernels, 1):
-            fix_kernel(kernel, files)
+        kernels: dict[tuple[str, frozenset[Path]], Finding] = {}
+        for finding in fixed.result.findings:
+            with _noting_failure(finding, failures):
+                if any(proposals_for(finding, workspace)):
+                    kernels[finding.kernel, workspace.files_of(finding) & fixed.result.paths] = finding
+        for done, ((kernel, files), finding) in enumerate(kernels.items(), 1):
+            with _noting_failure(finding, failures):
+                fix_kernel(kernel, files)
             if progress:
                 progress(done, len(kernels))
         if len(fixed.applied) == count:
+            fixed.result.errors += dict.fromkeys(failures)
             return fixed
         fixed.result = workspace.check(named, baseline=baseline, progress=progress)
 
 
-def _kernels_to_fix(result: CheckResult, workspace: Workspace) -> list[tuple[str, frozenset[Path]]]:
-    """Each kernel for which something can be proposed, with the checked files that show its findings."""
-    hopeful = (each for each in result.findings if each.rule in PROPOSERS and any(proposals_for(each, workspace)))
-    return list(dict.fromkeys((each.kernel, workspace.files_of(each) & result.paths) for each in hopeful))
+@contextmanager
+def _noting_failure(finding: Finding, failures: list[Failure]) -> Iterator[None]:
+    """A fault in one fix must not stop the others."""
+    try:
+        yield
+    except Exception as error:
+        failures.append(internal_failure(finding.place, error))
 
 
 def _checked_fixes(

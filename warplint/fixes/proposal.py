@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -21,8 +22,11 @@ class Proposal:
     rules_out: tuple[str, ...] = ()  # rules whose old findings in the kernel would show that this only hides the fault
 
     def text(self) -> str | None:
-        """The file's new text, unless a changed line has no place in it."""
-        return self.code.source.rewritten(self.code.module.visit(_Replacer(self.changes)).code)
+        """The file's new text, unless a comment would be lost, or a changed line has no place in it."""
+        module = self.code.module.visit(_Replacer(self.changes))
+        if _comments(self.code.module) - _comments(module):
+            return None
+        return self.code.source.rewritten(module.code)
 
     def is_within(self, kernel: str) -> bool:
         """Whether no other kernel can be affected."""
@@ -31,10 +35,17 @@ class Proposal:
         return not is_called and all(function and function.name.value == kernel for function in functions)
 
 
+def _comments(module: cst.Module) -> Counter[str]:
+    return Counter(comment.value for comment in nodes_in(module, cst.Comment))
+
+
 class _Replacer(cst.CSTTransformer):
     def __init__(self, changes: Changes) -> None:
         self._changes = changes
 
     def on_leave(self, original_node: cst.CSTNode, updated_node: cst.CSTNode) -> cst.CSTNode:  # type: ignore[override]
         new = self._changes.get(original_node, updated_node)
-        return new if isinstance(new, cst.CSTNode) else cst.FlattenSentinel(new)  # type: ignore[return-value]
+        if isinstance(new, cst.CSTNode):
+            return new
+        # A statement that stays beside new ones keeps the changes inside it.
+        return cst.FlattenSentinel(updated_node if each is original_node else each for each in new)  # type: ignore[return-value]

@@ -6,6 +6,7 @@ import libcst as cst
 
 from warplint.fixes.bindings import Binding, behind, bindings_in, bindings_of, scope_of, uses_of
 from warplint.fixes.code import Code, items_of, last_name, names_in, text_of
+from warplint.fixes.kernel_code import argument, is_allocation
 from warplint.fixes.proposal import Changes, Proposal
 from warplint.fixes.workspace import Workspace
 from warplint.results import Finding
@@ -15,12 +16,12 @@ def pad_tile(finding: Finding, workspace: Workspace) -> Iterator[Proposal]:
     for related in finding.related:
         code = workspace.code(related.place.path)
         call = code.at(related.place, cst.Call) if code else None
-        if code and call and last_name(call.func) in ("array", "shared_array") and call.args:
+        if code and call and is_allocation(call):
             yield from _pad(code, call)
 
 
 def _pad(code: Code, call: cst.Call) -> Iterator[Proposal]:
-    shape = next((each for each in call.args if each.keyword and each.keyword.value == "shape"), call.args[0]).value
+    shape = argument(call, 0, "shape")
     tile = next((each.target for each in bindings_in(scope_of(code, call)) if each.value is call), None)
     if not isinstance(shape, cst.Tuple) or len(shape.elements) < 2 or not isinstance(tile, cst.Name):
         return

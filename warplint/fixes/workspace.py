@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection, Mapping
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 from pathlib import Path
-from typing import TypedDict
 
 from warplint.check_result import CheckResult
-from warplint.checker import AnyPath, BaselineMode, Progress, absolute, check
+from warplint.checker import AnyPath, BaselineMode, CheckOptions, Progress, absolute, check
 from warplint.fixes.code import Code, parse
 from warplint.fixes.files import Snapshot
 from warplint.project.discovery import Discovery
@@ -19,14 +19,6 @@ from warplint.results import Finding
 _PARSED_FILES = 16
 
 
-class CheckOptions(TypedDict, total=False):
-    settings: Mapping[str, object] | None
-    config: AnyPath | None
-    isolated: bool
-    cache: bool
-    jobs: int
-
-
 class Workspace:
     def __init__(self, sources: Mapping[str, str] | Mapping[Path, str], options: CheckOptions) -> None:
         self.options = options
@@ -34,24 +26,36 @@ class Workspace:
         self.texts = {absolute(path): text for path, text in sources.items()}
         self.snapshots: dict[Path, Snapshot] = {}
         self._parse = lru_cache(_PARSED_FILES)(parse)
+        self.project_of = cache(self._read_project)  # who imports whom, which no fix changes
 
     def code(self, path: AnyPath) -> Code | None:
         """A file's syntax tree, unless it cannot be read or parsed. A check reports those."""
         path = absolute(path)
         if path not in self.texts:
             try:
-                self.snapshots[path] = Snapshot.of(path, path.read_bytes())
-            except (OSError, SyntaxError, UnicodeError):
+                snapshot = Snapshot.of(path.read_bytes())
+            except OSError:
                 return None
-            self.texts[path] = self.snapshots[path].text
+            if not snapshot:
+                return None
+            self.snapshots[path], self.texts[path] = snapshot, snapshot.text
         return self._parse(path, self.texts[path])
+
+    def defining(self, name: str, near: Code) -> list[Code]:
+        """The file, if it seems to define or assign a name, or else those of its imports that do."""
+        pattern = re.compile(rf"\bdef {name}\b|^\s*(?:self\.)?{name}\s*[:=]", re.MULTILINE)
+        if not name or pattern.search(near.source.code):
+            return [near] * bool(name)
+        project = self.project_of(near.path)
+        paths = sorted(project.needed_by([near.path]))
+        found = (path for path in paths if pattern.search(project.searchable(path).decode(errors="replace")))
+        return list(filter(None, map(self.code, found)))
 
     def files_of(self, finding: Finding) -> frozenset[Path]:
         places = (finding.place, finding.launch, *(each.place for each in finding.related))
         return frozenset(absolute(place.path) for place in places if place)
 
-    def project_of(self, path: Path) -> Sources:
-        """The files of a file's project, and who imports whom."""
+    def _read_project(self, path: Path) -> Sources:
         return Sources(self._discovery.project_files(self._discovery.project_root(path.parent), [path]), self.texts)
 
     def check(
