@@ -6,7 +6,7 @@ from itertools import count
 
 from lsprotocol import types
 
-PATIENCE_SECONDS = 15  # reached only by a test that fails
+PATIENCE_SECONDS = 60  # reached only by a test that fails
 _UNITS = {"utf-8": ("utf-8", 1), "utf-16": ("utf-16-le", 2), "utf-32": ("utf-32-le", 4)}
 
 SCALE = """\

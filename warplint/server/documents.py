@@ -46,12 +46,6 @@ class Documents:
         codec: PositionCodec = self._workspace.position_codec
         return codec.range_to_client_units(lines_of(spot.text), types.Range(start, end))
 
-    def spot_at(self, uri: str, where: types.Range) -> Spot:
-        document = self._workspace.get_text_document(uri)
-        found = document.range_from_client_units(where)
-        start, end = found.start, found.end
-        return Spot(document.uri, document.source, start.line, start.character, end.line, end.character)
-
     def _files(self) -> Iterator[Draft]:
         for document in self._workspace.text_documents.values():
             is_cell = self._workspace.get_notebook_document(cell_uri=document.uri)

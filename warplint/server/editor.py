@@ -79,4 +79,6 @@ class Editor(LanguageServer):
         self.log_failure(f"internal error: {error}")
 
     def settled(self) -> None:
-        pass
+        """A change to one file may have changed the hints of another."""
+        if self.supports("workspace.inlay_hint.refresh_support"):
+            self.workspace_inlay_hint_refresh(None)

@@ -4,9 +4,9 @@ import re
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from warplint.frontend.outline import bare, function_bodies
 from warplint.server.drafts import Draft, Spot
-from warplint.server.lines import hunks, lines_of
+from warplint.server.lines import hunks
+from warplint.server.scopes import code_lines, outer_functions
 
 
 @dataclass(frozen=True)
@@ -25,8 +25,7 @@ def focus_of(draft: Draft, before: Draft, known_kernels: Collection[str] | None)
     definitions: list[tuple[str, range, set[str]]] = []
     kernels: set[str] = set()
     for buffer in (each for each in draft.buffers if each.is_code):
-        code = bare("\n".join(line.rstrip("\r\n") for line in lines_of(buffer.text))).split("\n")
-        functions = [range(body.def_line, body.end) for body in function_bodies(code)]
+        code, functions = code_lines(buffer.text), outer_functions(buffer.text)
         definitions += [(buffer.uri, lines, _found(r"\bdef\s+(\w+)", code, lines)) for lines in functions]
         for _, new in hunks(texts_before.get(buffer.uri, ""), buffer.text):
             touched = [lines for lines in functions if lines.start < new.stop and new.start <= lines.stop] or [new]

@@ -13,7 +13,7 @@ from lsprotocol import types
 
 from warplint.commands.settings_flags import overrides
 from warplint.project.settings import SettingsFinder
-from warplint.server import actions
+from warplint.server import actions, hovers
 from warplint.server.documents import path_of_uri
 from warplint.server.editor import Editor
 from warplint.server.jobs import Flags
@@ -106,3 +106,11 @@ def _answer_requests(editor: Editor) -> None:
     @editor.feature(types.CODE_ACTION_RESOLVE)
     async def resolve(action: types.CodeAction) -> types.CodeAction:
         return await actions.resolved(editor, action)
+
+    @editor.feature(types.TEXT_DOCUMENT_HOVER)
+    async def hover(params: types.HoverParams) -> types.Hover | None:
+        return await hovers.hover(editor, params)
+
+    @editor.feature(types.TEXT_DOCUMENT_INLAY_HINT)
+    async def inlay_hints(params: types.InlayHintParams) -> list[types.InlayHint]:
+        return await hovers.inlay_hints(editor, params)
