@@ -1,0 +1,88 @@
+"""The figures of every kernel in some files."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from warplint.checker import AnyPath, absolute
+from warplint.inspection.accesses import typical_accesses
+from warplint.inspection.launches import launch_figures
+from warplint.inspection.model import KernelFigures, KernelRun, Listing, Overview, Scenario, Variable
+from warplint.inspection.sizing import check_names, numbered, setups_for
+from warplint.inspection.uniformity import REACHES, Uniformity
+from warplint.inspection.workspace import FoundKernel, Workspace
+from warplint.project.document import Document
+from warplint.results import Failure, InputError, UsageError
+from warplint.sightings import internal_failure
+
+
+def inspect_file(
+    path: AnyPath,
+    sources: Mapping[str, str] | Mapping[Path, str] | None = None,
+    *,
+    settings: Mapping[str, object] | None = None,
+    config: AnyPath | None = None,
+    isolated: bool = False,
+) -> list[KernelFigures]:
+    """The kernels that a file defines, launches or has a device function of. `sources` has unsaved texts, by path."""
+    kernels = Workspace(settings, config, isolated, sources).kernels(absolute(path))
+    return [_guarded_figures(kernel, Scenario(), []) for kernel in kernels]
+
+
+def overview(workspace: Workspace, paths: list[AnyPath], scenario: Scenario) -> Overview:
+    """A file that cannot be read is an entry in `errors`, and does not stop the others."""
+    files, errors = workspace.files(*paths)
+    found: dict[object, FoundKernel] = {}
+    for file in files:
+        try:
+            errors += workspace.document(file).broken
+            for kernel in workspace.kernels(file):
+                found.setdefault(kernel.definition.span.place(), kernel)
+        except InputError as error:
+            errors.append(error.failure)
+    if not errors:
+        check_names(list(found.values()), scenario)
+    kernels = sorted((_guarded_figures(each, scenario, errors) for each in found.values()), key=lambda it: it.place)
+    documents = [workspace.document(Path(path)) for path in sorted({p for each in found.values() for p in each.paths})]
+    return Overview(tuple(kernels), tuple(part for each in documents for part in listings(each)), tuple(errors))
+
+
+def listings(document: Document) -> Iterator[Listing]:
+    starts = document.cells or [(0, 0)]
+    ends = [*(start for start, _ in starts[1:]), len(document.lines)]
+    for (start, cell), end in zip(starts, ends, strict=True):
+        yield Listing(document.path, cell, tuple(document.place(at, 0, at, 0).text for at in range(start, end)))
+
+
+def _guarded_figures(kernel: FoundKernel, scenario: Scenario, errors: list[Failure]) -> KernelFigures:
+    name, place = kernel.definition.name, kernel.definition.span.place()
+    try:
+        return KernelFigures(name, place, problem=kernel.skipped) if kernel.skipped else _figures(kernel, scenario)
+    except UsageError:
+        raise
+    except RecursionError:
+        return KernelFigures(name, place, problem="it is nested too deeply")
+    except Exception as error:
+        errors.append(internal_failure(place, error))
+        return KernelFigures(name, place, problem=errors[-1].message)
+
+
+def _figures(kernel: FoundKernel, scenario: Scenario) -> KernelFigures:
+    runs: list[KernelRun] = []
+    variables: list[Variable] = []
+    gaps = []
+    for setup in setups_for(kernel, scenario):
+        subject = numbered(kernel, setup)
+        run = KernelRun(launch_figures(subject, scenario.registers), tuple(typical_accesses(subject)))
+        runs += [run] * (run not in runs)
+        variables += Uniformity(setup).variables()
+        gaps += [f"{why} (line {site.span.place().line})" for why, site in subject.gaps[:1]]
+    narrowest = {(it.place, it.name): it for it in sorted(variables, key=lambda it: REACHES.index(it.same_across))}
+    return KernelFigures(
+        kernel.definition.name,
+        kernel.definition.span.place(),
+        tuple(runs),
+        tuple(narrowest[key] for key in sorted(narrowest)),
+        gaps[0] if gaps else None,
+    )
