@@ -61,11 +61,11 @@ async function start(environments, log) {
     searchPath: process.env.PATH ?? "",
   });
   if (!command) {
-    vscode.window.showWarningMessage(
-      settings.get("path")
-        ? "The setting warplint.path names no program that may be run here."
-        : "warplint was not found. Install it in the selected Python environment, or set warplint.path.",
-    );
+    const message = settings.get("path")
+      ? "The setting warplint.path names no program that may be run here."
+      : "warplint was not found. Install it in the selected Python environment, or set warplint.path.";
+    log.warn(message);
+    vscode.window.showWarningMessage(message);
     return;
   }
   log.info(`Starting ${command}`);

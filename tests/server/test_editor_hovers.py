@@ -16,9 +16,9 @@ def turn(image, out):
     top = cuda.blockIdx.x * 32
     tile[y, x] = image[top + y, x]  # top row first
     cuda.syncthreads()
-    step = 0
+    step = top + 1
     if x < 8:
-        step = 1
+        step = 0
     out[top + y, x] = tile[x, y] + step
 
 
@@ -44,7 +44,8 @@ async def test_a_variable_shows_who_agrees_on_it(editor):
     assert "x: may differ from lane to lane" in await said(editor, uri, "x = cuda")
     assert "y: the same within a warp" in await said(editor, uri, "y] + step")
     assert "top: the same within a block" in await said(editor, uri, "top + y")
-    assert "step: whichever of these a thread ran last\n  as set on line 13: " in await said(editor, uri, "step\n")
+    either = "whichever of these a thread ran last\n  line 13: the same within a block\n  line 15: step = 0\n"
+    assert either in await said(editor, uri, "step\n")
     assert await editor.hover(uri, "top row") is None
     assert await editor.hover(uri, "x * 32") is None
 

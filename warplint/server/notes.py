@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from warplint.frontend.outline import bare
 from warplint.inspection.model import LaunchFigures, Variable, WarpAccess
 from warplint.output import figures
 from warplint.output.terminal import palette_for
@@ -16,7 +14,7 @@ from warplint.results import InputError
 from warplint.server.drafts import Drafts, Spot, path_of, sources_of, spot_of
 from warplint.server.jobs import Flags
 from warplint.server.lines import lines_of
-from warplint.server.scopes import code_lines, function_at
+from warplint.server.scopes import function_at, mentions_in
 
 _UNITS = {"sectors": "sectors", "passes": "banks"}
 _LANES_A_ROW = 16
@@ -67,30 +65,19 @@ def _access_text(access: WarpAccess, launch: LaunchFigures) -> str:
 
 
 def _variable_notes(variables: Iterable[Variable], drafts: Drafts) -> Iterator[Note]:
-    """A note at each mention. Where a name is set more than once, a use lists what each assignment gives it."""
-    assignments: dict[tuple[str, range, str], dict[Spot, set[str]]] = {}
-    for variable in variables:
+    """A note at each mention. An inspection judges assignments, so a use lists them all if there are several."""
+    judged: dict[tuple[str, str, range], dict[tuple[str, int], str]] = {}
+    for variable in sorted(variables, key=lambda each: list(figures.REACH_WORDS).index(each.same_across)):
         spot = spot_of(variable.place, drafts)
-        key = spot.uri, function_at(spot.text, spot.line), variable.name
-        assignments.setdefault(key, {}).setdefault(spot, set()).add(figures.REACH_WORDS[variable.same_across])
-    for (uri, lines, name), reaches in assignments.items():
-        said = {spot: " or ".join(sorted(words)) for spot, words in reaches.items()}
-        text = next(iter(said)).text
-        for spot in _mentions(name, uri, text, lines):
-            yield Note(spot, _variable_text(name, {spot: said[spot]} if spot in said else said))
-
-
-def _variable_text(name: str, said: dict[Spot, str]) -> str:
-    if len(said) == 1:
-        return f"{name}: {next(iter(said.values()))}"
-    each = (f"  as set on line {spot.line + 1}: {words}" for spot, words in said.items())
-    return "\n".join([f"{name}: whichever of these a thread ran last", *each])
-
-
-def _mentions(name: str, uri: str, text: str, lines: range) -> Iterator[Spot]:
-    code = code_lines(text)
-    for number in lines:
-        line = lines_of(text)[number]
-        for match in re.finditer(rf"(?<![\w.]){re.escape(name)}\b", line) if name in code[number] else ():
-            if bare(line[: match.end()]).endswith(name):  # not in a comment
-                yield Spot(uri, text, number, match.start(), number, match.end())
+        in_function = judged.setdefault((spot.uri, spot.text, function_at(spot.text, spot.line)), {})
+        in_function[variable.name, spot.line] = figures.REACH_WORDS[variable.same_across]  # the narrowest stays
+    for (uri, text, lines), words in judged.items():
+        mentions = list(mentions_in(text, lines))
+        for name, line, column, is_set in mentions:
+            set_on = [line] if is_set else sorted({each.line for each in mentions if each.name == name and each.is_set})
+            spot = Spot(uri, text, line, column, line, column + len(name))
+            if len(set_on) > 1:  # constants and copies are not judged, and speak for themselves
+                each = (f"  line {at + 1}: {words.get((name, at)) or lines_of(text)[at].strip()}" for at in set_on)
+                yield Note(spot, "\n".join([f"{name}: whichever of these a thread ran last", *each]))
+            elif set_on and (name, set_on[0]) in words:
+                yield Note(spot, f"{name}: {words[name, set_on[0]]}")
