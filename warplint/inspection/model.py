@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from math import prod
+from pathlib import Path
 from typing import Literal
 
 from warplint.hardware.limits import Dim3
@@ -12,6 +14,19 @@ from warplint.hardware.occupancy import Occupancy
 from warplint.results import Failure, Finding, LaneMap, Place, ThreadId
 
 Reach = Literal["grid", "block", "warp", "thread"]
+
+
+@dataclass(frozen=True)
+class Line:
+    path: Path  # absolute
+    number: int
+    cell: int = 0
+
+    def holds(self, place: Place) -> bool:
+        return (place.line, place.cell) == (self.number, self.cell) and os.path.abspath(place.path) == str(self.path)
+
+    def __str__(self) -> str:
+        return f"{os.path.relpath(self.path)}:{f'cell {self.cell}:' * bool(self.cell)}{self.number}"
 
 
 @dataclass(frozen=True)
@@ -105,27 +120,32 @@ class KernelRun:
 
 
 @dataclass(frozen=True)
+class Listing:
+    """Some lines of a file, or of a notebook's cell."""
+
+    path: str
+    cell: int
+    first: int
+    lines: tuple[str, ...]
+
+    @property
+    def numbers(self) -> range:
+        return range(self.first, self.first + len(self.lines))
+
+
+@dataclass(frozen=True)
 class KernelFigures:
     name: str
     place: Place
     runs: tuple[KernelRun, ...] = ()
     variables: tuple[Variable, ...] = ()
     problem: str | None = None  # why something is missing
-
-
-@dataclass(frozen=True)
-class Listing:
-    """The text of a file, or of a notebook's cell."""
-
-    path: str
-    cell: int
-    lines: tuple[str, ...]
+    code: tuple[Listing, ...] = ()  # its own, then that of its device functions
 
 
 @dataclass(frozen=True)
 class Overview:
     kernels: tuple[KernelFigures, ...]
-    listings: tuple[Listing, ...]  # of the files that the kernels' code is in
     errors: tuple[Failure, ...]
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 
 from warplint.checker import AnyPath, absolute
@@ -12,7 +12,6 @@ from warplint.inspection.model import KernelFigures, KernelRun, Listing, Overvie
 from warplint.inspection.sizing import check_names, numbered, setups_for
 from warplint.inspection.uniformity import REACHES, Uniformity
 from warplint.inspection.workspace import FoundKernel, Workspace
-from warplint.project.document import Document
 from warplint.results import Failure, InputError, UsageError
 from warplint.sightings import internal_failure
 
@@ -44,15 +43,7 @@ def overview(workspace: Workspace, paths: list[AnyPath], scenario: Scenario) -> 
     if not errors:
         check_names(list(found.values()), scenario)
     kernels = sorted((_guarded_figures(each, scenario, errors) for each in found.values()), key=lambda it: it.place)
-    documents = [workspace.document(Path(path)) for path in sorted({p for each in found.values() for p in each.paths})]
-    return Overview(tuple(kernels), tuple(part for each in documents for part in listings(each)), tuple(errors))
-
-
-def listings(document: Document) -> Iterator[Listing]:
-    starts = document.cells or [(0, 0)]
-    ends = [*(start for start, _ in starts[1:]), len(document.lines)]
-    for (start, cell), end in zip(starts, ends, strict=True):
-        yield Listing(document.path, cell, tuple(document.place(at, 0, at, 0).text for at in range(start, end)))
+    return Overview(tuple(kernels), tuple(errors))
 
 
 def _guarded_figures(kernel: FoundKernel, scenario: Scenario, errors: list[Failure]) -> KernelFigures:
@@ -85,4 +76,11 @@ def _figures(kernel: FoundKernel, scenario: Scenario) -> KernelFigures:
         tuple(runs),
         tuple(narrowest[key] for key in sorted(narrowest)),
         gaps[0] if gaps else None,
+        _code(kernel),
     )
+
+
+def _code(kernel: FoundKernel) -> tuple[Listing, ...]:
+    own, *called = map(kernel.listing, kernel.functions)
+    outside = (it for it in called if (it.path, it.cell) != (own.path, own.cell) or it.first not in own.numbers)
+    return own, *sorted(outside, key=lambda it: (it.path, it.cell, it.first))

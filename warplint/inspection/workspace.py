@@ -2,35 +2,22 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from warplint.checker import AnyPath, absolute, _options, check
+from warplint.checker import AnyPath, _options, absolute, check
 from warplint.host.launch import Launch
 from warplint.host.program import Program, parser_of
 from warplint.host.survey import Survey
-from warplint.ir.syntax import FunctionDef
+from warplint.inspection.model import Line, Listing
+from warplint.ir.syntax import FunctionDef, walk
 from warplint.project.discovery import Discovery
 from warplint.project.document import Document
 from warplint.project.settings import SettingsFinder
 from warplint.project.sources import Sources
-from warplint.results import Failure, Finding, InputError, Place
-
-
-@dataclass(frozen=True)
-class Line:
-    path: Path  # absolute
-    number: int
-    cell: int = 0
-
-    def holds(self, place: Place) -> bool:
-        return (place.line, place.cell) == (self.number, self.cell) and absolute(place.path) == self.path
-
-    def __str__(self) -> str:
-        return f"{os.path.relpath(self.path)}:{f'cell {self.cell}:' * bool(self.cell)}{self.number}"
+from warplint.results import Failure, Finding, InputError, Place, UsageError
 
 
 @dataclass(eq=False)
@@ -41,11 +28,21 @@ class FoundKernel:
     skipped: str | None = None  # why it has no launches
 
     @property
+    def functions(self) -> list[FunctionDef]:
+        """Itself, and the device functions that it calls."""
+        return [self.definition, *{each for launch in self.launches for each in launch.kernel.graph.inlined}]
+
+    @property
     def paths(self) -> set[str]:
         """The files that hold its code or a launch of it."""
-        spans = [self.definition.span, *(launch.span for launch in self.launches if launch.span)]
-        spans += [function.span for launch in self.launches for function in launch.kernel.graph.inlined]
-        return {span.path for span in spans}
+        spans = [*(each.span for each in self.functions), *(launch.span for launch in self.launches)]
+        return {span.path for span in spans if span}
+
+    def listing(self, function: FunctionDef) -> Listing:
+        place = function.span.place()
+        last = max((node.span.place().end_line for node in walk(function.body[-1:])), default=place.line)
+        whole = next(it for it in listings(self.program.parsed(Path(place.path))[0]) if it.cell == place.cell)
+        return Listing(place.path, place.cell, place.line, whole.lines[place.line - 1 : last])
 
 
 class Workspace:
@@ -75,13 +72,23 @@ class Workspace:
         except OSError as error:
             raise InputError(Place(str(path)), f"cannot read: {error.strerror}") from error
 
-    def kernels(self, path: Path, program_type: type[Program] = Program) -> Iterator[FoundKernel]:
+    def place_of(self, line: Line) -> Place:
+        """The whole line."""
+        document = self.document(line.path)
+        for listing in listings(document):
+            if listing.cell == line.cell and line.number <= len(listing.lines):
+                text = listing.lines[line.number - 1]
+                return Place(document.path, line.cell, line.number, 1, line.number, len(text) + 1, text)
+        hint = "; name a line of a notebook as FILE:CELL:LINE" if document.cells and not line.cell else ""
+        raise UsageError(f"there is no line {line}{hint}")
+
+    def kernels(self, path: Path) -> Iterator[FoundKernel]:
         """Those that a file defines, launches or has a device function of. Its own come first."""
         self.document(path)
         sources = self._sources_around(path)
         for home in sorted({*sources.needed_by([path]), *sources.users_of(path)}, key=lambda it: (it != path, it)):
             if sources.may_define_kernels(home):
-                yield from (each for each in self._survey(sources, home, program_type) if str(path) in each.paths)
+                yield from (each for each in self._survey(sources, home) if str(path) in each.paths)
 
     def findings(self, *paths: AnyPath) -> list[Finding]:
         """Also those that a baseline records."""
@@ -95,23 +102,31 @@ class Workspace:
             cache=False,
         ).findings
 
-    def findings_at(self, line: Line) -> list[Finding]:
-        """Those on the line, errors first. If there is none, those that point to it, as a race does."""
-        findings = sorted(self.findings(line.path), key=lambda each: each.severity)
-        return [each for each in findings if line.holds(each.place)] or [
-            each for each in findings if any(line.holds(related.place) for related in each.related)
-        ]
-
     def _sources_around(self, path: Path) -> Sources:
         files = self._discovery.project_files(self._discovery.project_root(path.parent), [path])
         return self._sources(tuple(files))
 
-    def _survey(self, sources: Sources, home: Path, program_type: type[Program]) -> list[FoundKernel]:
-        key = sources, home, program_type
+    def _survey(self, sources: Sources, home: Path) -> list[FoundKernel]:
+        key = sources, home
         if key not in self._surveys:
             options = _options(self._finder.for_folder(home.parent), None, use_cache=False, jobs=1)
-            program = program_type(sources, self._parser(sources), options)
+            program = Program(sources, self._parser(sources), options)
             found = Survey(program, home).find()
             self._surveys[key] = [FoundKernel(program, *pair) for pair in found.launches.items()]
             self._surveys[key] += [FoundKernel(program, each, [], why) for each, why in found.skipped.items()]
         return self._surveys[key]
+
+
+def listings(document: Document) -> Iterator[Listing]:
+    starts = document.cells or [(0, 0)]
+    ends = [*(start for start, _ in starts[1:]), len(document.lines)]
+    for (start, cell), end in zip(starts, ends, strict=True):
+        yield Listing(document.path, cell, 1, tuple(document.place(at, 0, at, 0).text for at in range(start, end)))
+
+
+def findings_at(findings: list[Finding], line: Line) -> list[Finding]:
+    """Those on the line, errors first. If there is none, those that point to it, as a race does."""
+    ordered = sorted(findings, key=lambda each: each.severity)
+    return [each for each in ordered if line.holds(each.place)] or [
+        each for each in ordered if any(line.holds(related.place) for related in each.related)
+    ]

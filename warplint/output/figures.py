@@ -21,6 +21,11 @@ def where(place: Place) -> str:
     return line_of(_relative(place))
 
 
+def line_in(place: Place, home: Place) -> str:
+    """Just the line's number, where the place is in the same file and cell as `home`."""
+    return str(place.line) if (place.path, place.cell) == (home.path, home.cell) else where(place)
+
+
 def launch_title(launch: LaunchFigures) -> str:
     shape = f"{_extent(launch.grid, 'block')} of {_extent(launch.block, 'thread')}"
     return f"{where(launch.place) if launch.place else 'none in sight'}, {shape}"
@@ -39,8 +44,8 @@ def launch_facts(launch: LaunchFigures) -> Iterator[tuple[str, str]]:
     else:
         yield "tail threads", "none" if tail == 0 else "could not be counted"
     kinds = {"static": launch.static_shared_bytes, "dynamic": launch.dynamic_shared_bytes}
-    shared = " and ".join(f"{size:,} {kind}" for kind, size in kinds.items() if size)
-    yield "shared memory", f"{shared} bytes a block" if shared else "none"
+    shared = " and ".join(f"{size:,} bytes {kind}" for kind, size in kinds.items() if size)
+    yield "shared memory", shared or "none"
     yield "occupancy", occupancy_words(launch)
     yield from (("note", note) for note in launch.notes)
 
@@ -57,7 +62,7 @@ def occupancy_words(launch: LaunchFigures) -> str:
     figure = f"{held.fraction:.0%} on {launch.target}"
     if launch.target == "any":
         figure = "100% on any GPU" if held.fraction == 1 else f"at least {held.fraction:.0%}; on {held.capability}"
-    if not held.fraction == 1 or launch.target != "any":
+    if held.fraction < 1 or launch.target != "any":
         figure += f": {count(held.blocks, 'block')} and {held.warps} of {held.max_warps} warps a multiprocessor"
     if held.fraction < 1:
         names = {"warps": "the block's size", "blocks": "the number of blocks"}
