@@ -34,9 +34,10 @@ async def test_an_access_shows_its_lanes_and_sectors_or_banks(editor):
     uri = editor.open("turn.py", TURN)
     loaded = await editor.hover(uri, "image[")
     assert loaded.range == editor.range_of(uri, "image[top + y, x]")
-    assert "read of image: 4 sectors\nwarp 0  " + "o" * 32 + "\nsectors, by lane:" in loaded.contents.value
+    assert "read of image: 4 sectors\nwarp 0  " + "o" * 32 in loaded.contents.value
+    assert "\n  16-31 |" + "  2" * 8 + "  3" * 8 + "\n" in loaded.contents.value
     assert "32 passes where 1 would do" in (turned := await said(editor, uri, "tile[x, y]"))
-    assert "banks, by lane:\n   0-15 |" + " 0" * 16 + "\n" in turned
+    assert "bank of each lane:\n   0-15 |" + "  0" * 16 + "\n" in turned
 
 
 async def test_a_variable_shows_who_agrees_on_it(editor):

@@ -16,7 +16,6 @@ from warplint.server.jobs import Flags
 from warplint.server.lines import lines_of
 from warplint.server.scopes import function_at, mentions_in
 
-_UNITS = {"sectors": "sectors", "passes": "banks"}
 _LANES_A_ROW = 16
 
 
@@ -54,14 +53,21 @@ def _launch_text(launch: LaunchFigures) -> str:
 def _access_text(access: WarpAccess, launch: LaunchFigures) -> str:
     lines = [f"{figures.VERBS[access.kind]} of {access.array}: {figures.access_cost(access)}"]
     lines += lane_rows((access.lane_map,), "error", palette_for(None, "never"))
-    if access.cost:
-        units = {lane.lane: str(lane.unit) for lane in access.lanes if lane.unit is not None}
-        width = max(map(len, units.values()), default=1)
-        lines.append(f"{_UNITS[access.cost.unit]}, by lane:")
-        for first in range(0, len(access.lane_map.lanes.rstrip()), _LANES_A_ROW):
-            row = (units.get(lane, ".").rjust(width) for lane in range(first, first + _LANES_A_ROW))
-            lines.append(f"  {f'{first}-{first + _LANES_A_ROW - 1}':>5} | {' '.join(row)}")
+    lines += _unit_rows(access) if access.cost else ()
     return "\n".join([*lines, f"launch: {figures.launch_title(launch)}"])
+
+
+def _unit_rows(access: WarpAccess) -> Iterator[str]:
+    units = {lane.lane: lane.unit for lane in access.lanes if lane.unit is not None}
+    if access.space == "shared":
+        yield "bank of each lane:"
+    else:  # a sector's own number is long, and says nothing
+        yield "sector of each lane, counting those touched:"
+        in_order = sorted(set(units.values()))
+        units = {lane: in_order.index(unit) for lane, unit in units.items()}
+    for first in range(0, len(access.lane_map.lanes.rstrip()), _LANES_A_ROW):
+        lanes = range(first, first + _LANES_A_ROW)
+        yield f"{f'{first}-{lanes[-1]}':>7} |" + "".join(f"{units.get(lane, '.'):>3}" for lane in lanes)
 
 
 def _variable_notes(variables: Iterable[Variable], drafts: Drafts) -> Iterator[Note]:

@@ -6,6 +6,8 @@ import argparse
 import asyncio
 import logging
 import os
+import shutil
+import signal
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -28,19 +30,25 @@ def serve(arguments: argparse.Namespace) -> int:
     if not os.environ.get("WARPLINT_DEBUG"):
         logging.disable()  # pygls would print a traceback for each message that it cannot read
     with TemporaryDirectory(prefix="warplint-") as scratch:
+        signal.signal(signal.SIGTERM, lambda *_: _leave_at_once(scratch))
         # Unsaved text has no place in the project's cache.
         settings = {"cache-dir": Path(scratch, "cache"), **overrides(arguments)}
         editor = Editor(
             Flags(settings=settings, config=arguments.config, isolated=arguments.isolated), Path(scratch, "rules")
         )
-        stopped = _follow_lifecycle(editor)
+        stopped = _follow_lifecycle(editor, scratch)
         _follow_documents(editor)
         _answer_requests(editor)
         editor.start_io(stdout=messages)
     return 0 if stopped.is_set() else 1
 
 
-def _follow_lifecycle(editor: Editor) -> asyncio.Event:
+def _leave_at_once(scratch: str) -> None:
+    shutil.rmtree(scratch, ignore_errors=True)
+    os._exit(128 + signal.SIGTERM)  # an orderly exit would wait for the thread that reads standard input
+
+
+def _follow_lifecycle(editor: Editor, scratch: str) -> asyncio.Event:
     """The event is set when the editor asks the server to stop."""
     stopped = asyncio.Event()
 
@@ -64,6 +72,7 @@ def _follow_lifecycle(editor: Editor) -> asyncio.Event:
     async def shutdown(_: None) -> None:
         stopped.set()
         await editor.session.close()
+        shutil.rmtree(scratch, ignore_errors=True)  # Eglot kills the server as soon as it has the answer
 
     return stopped
 
