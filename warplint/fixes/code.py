@@ -70,9 +70,10 @@ class Code:
 
 def parse(path: Path, text: str) -> Code | None:
     try:
-        return Code(path, text)
+        code = Code(path, text)
     except (InputError, cst.ParserSyntaxError, cst.CSTValidationError, RecursionError):
         return None
+    return code if code.module.code == code.source.code else None  # or else lines that no fix touches would change
 
 
 @lru_cache(_WALKS_KEPT)

@@ -52,7 +52,7 @@ class Source:
 
 def _patched(text: str, old: list[str], new: list[str]) -> str | None:
     """`old` is the lines of `text` as Python sees them: without their ends, and without a notebook's magics."""
-    lines = _LINE.findall(text)[: len(old)]
+    lines = _LINE.findall(text)
     ending = lines[0][1] or "\n"
     result: list[tuple[str, str]] = []
     for tag, start, end, new_start, new_end in SequenceMatcher(None, old, new, autojunk=False).get_opcodes():
@@ -66,7 +66,8 @@ def _patched(text: str, old: list[str], new: list[str]) -> str | None:
             result.append((own[0][0].removesuffix(seen[0]) + wanted[0], ending))
         else:
             return None
-    return "".join(line + (end or ending) for line, end in result[:-1]) + result[-1][0]
+    last = lines[len(old) - 1][1]  # the text ends as it did
+    return "".join(line + (end or ending) for line, end in result[:-1]) + result[-1][0] + last
 
 
 def _json_span(text: str, *steps: str | int) -> tuple[int, int]:
