@@ -17,7 +17,6 @@ from warplint.rule_api import (
     ThreadId,
     Trait,
     Truth,
-    exposed,
     substituted,
     terms,
     twins_of,
@@ -64,8 +63,7 @@ def _splits_at(subject: Subject, barrier: Barrier) -> Iterator[Split]:
     other = substituted(barrier.mask, twins)
     if search.prover(barrier.mask).proves(other):
         return
-    guards = [part for part in terms.conjuncts(barrier.mask) if not exposed(part).isdisjoint(trace.block_symbols)]
-    alike = subject.inputs.alike(subject.inputs.relevant(guards), {})
+    alike = subject.inputs.for_guards(barrier.mask)
     apart = terms.all_of(barrier.mask, terms.negate(other))
     exits = [each for each in trace.of(Exit) if _is_early(subject, each.block, barrier.op)]
     for condition in (

@@ -44,6 +44,13 @@ def find_whatever_is_passed(
     return subject.search.find(terms.all_of(access.mask, fault), choices, relevant, at_least)
 
 
+def may_go_below(subject: Subject, access: Access, index: Index) -> bool:
+    """False for an index that counts back from an open length, which is as long as the kernel needs."""
+    tested = terms.symbols_of(*subject.bounds_of(access, index.value))
+    added = [part for part, weight in terms.linear(index.value)[1].items() if weight > 0 and isinstance(part, Symbol)]
+    return all(symbol in subject.inputs.free or symbol in tested for symbol in inputs_of(*added))
+
+
 def matching(seen: Seen, index: Index) -> Index | None:
     """The index in a replayed access that stands where `index` does."""
     return next((each for each in seen.cell.indices if each.span is index.span and each.axis == index.axis), None)

@@ -32,6 +32,7 @@ from ._barriers import splits
 
 MAX_PAIRS = 20_000
 MAX_UNCONFIRMED = 3
+MAX_HARMLESS = 3  # cells on which the replay saw equal values, before the pair is taken to be harmless
 WIDE_STRIDE = 2**40
 _VERBS = {"read": "reads", "write": "writes", "atomic": "atomically updates"}
 
@@ -100,7 +101,8 @@ def _is_a_peek(read: Access, write: Access, writes: list[Access]) -> bool:
         if each.kind == "atomic" and each.number > read.number and each.cell.origin == read.cell.origin
     )
     return write.kind == "atomic" and any(
-        each.op.data == "cas" or read.value in set(terms.subterms([each.mask])) for each in follows
+        each.op.data in ("cas", "min", "max", "nanmin", "nanmax") or read.value in set(terms.subterms([each.mask]))
+        for each in follows
     )
 
 
@@ -159,6 +161,7 @@ class _Pair:
             return True
         prover = self.subject.search.prover(self.first.mask, self.other_mask, self.in_bounds, twins=self.twins)
         same: Twins = {}
+        pinned = exposed(*(part for part in terms.conjuncts(self.first.mask) if part.op == "zero"))
         equations = self._coordinates() + (
             [(self.first.phase.block, self._other(self.second.phase.block))] if self.one_block else []
         )
@@ -171,7 +174,7 @@ class _Pair:
             twin: symbol
             for symbol, twin in self.twins.items()
             if twin not in same
-            and symbol.role is not Role.ROUND
+            and symbol in pinned
             and prover.nonnegative(symbol - twin)
             and prover.nonnegative(twin - symbol)
         }
@@ -180,7 +183,13 @@ class _Pair:
     def race(self) -> Race | None:
         first, second = self.first, self.second
         conditions = terms.all_of(
-            first.mask, self.other_mask, self.in_bounds, self.unordered, self._overlap(), self._data_allows()
+            first.mask,
+            self.other_mask,
+            self.in_bounds,
+            self.unordered,
+            self._overlap(),
+            self._data_allows(),
+            self._is_not_repeated(),
         )
         both_write = first.kind == second.kind == "write"
         if both_write and conditions is not False:
@@ -189,8 +198,30 @@ class _Pair:
                 return None
             conditions = terms.all_of(conditions, terms.truth(terms.apply("!=", first.value, theirs)))
         choices, relevant = self._choices()
-        example = self.subject.search.find(conditions, choices, relevant)
-        return self._replayed(example, both_write) if example else None
+        for _ in range(MAX_HARMLESS):
+            if (example := self.subject.search.find(conditions, choices, relevant)) is None:
+                break
+            if race := self._replayed(example, both_write):
+                return race
+            cell = (terms.equal(coordinate, example.of(coordinate)) for coordinate in first.cell.origin)
+            conditions = terms.all_of(conditions, terms.negate(terms.all_of(*cell)))
+        return None
+
+    def _is_not_repeated(self) -> Truth:
+        """Another thread's write is harmless if this thread makes the very same one before it reads, or after it writes."""
+        first, write = self.first, self.second
+        same_for_all = terms.symbols_of(write.value, *write.cell.origin).isdisjoint(self.twins)
+        in_order = write.number < first.number if first.kind == "read" else write.number > first.number
+        if (
+            same_for_all
+            and in_order
+            and write.kind == "write"
+            and first.kind != "atomic"
+            and write.phase == first.phase
+            and write.rounds == first.rounds[: len(write.rounds)]
+        ):
+            return terms.negate(write.mask)
+        return True
 
     def _overlap(self) -> Truth:
         sizes = self.first.cell.dtype.itemsize, self.second.cell.dtype.itemsize
@@ -202,8 +233,10 @@ class _Pair:
     def _data_allows(self) -> Truth:
         """What comes from different cells does not overlap, unless the kernel updates the target in place."""
         loads = [self.subject.data_behind(each, *each.cell.origin) for each in (self.first, self.second)]
-        if not any(loads) or self._is_scatter():
+        if not any(loads) or self._is_scatter(self.second) and self.first.cell.origin == self.second.cell.origin:
             return True
+        if not all(loads):  # a histogram's bins against a plain access to them
+            return self._is_scatter(self.first if loads[0] else self.second)
         if set(loads[0]) != set(loads[1]) or any(load.traits & Trait.EXCHANGED for load in loads[0]):
             return False
         return terms.all_of(
@@ -214,9 +247,9 @@ class _Pair:
             )
         )
 
-    def _is_scatter(self) -> bool:
+    def _is_scatter(self, write: Access) -> bool:
         """`bins[key] += 1`, or a maximum kept that way. An offset that threads or rounds count up from is not one."""
-        write, origin = self.second, self.second.cell.origin
+        origin = write.cell.origin
         reads = [each.value for each in self.accesses if each.kind == "read" and each.cell.origin == origin]
         varies = bool(terms.symbols_of(write.value))
         in_place = not set(reads).isdisjoint(terms.subterms([write.value, *[write.mask] * varies]))
@@ -226,7 +259,7 @@ class _Pair:
             for symbol in exposed(*loaded)
             if symbol.role is Role.THREAD or not isinstance(self.subject.trace.trips.get(symbol, 0), int)
         }
-        return write.kind == "write" and self.first.cell.origin == origin and in_place and bool(loaded) and not counted
+        return (write.kind == "atomic" or (write.kind == "write" and in_place)) and bool(loaded) and not counted
 
     def _choices(self) -> tuple[list[Choice], list[terms.Symbol]]:
         """Open sizes are equal. Open offsets and strides must not help, whether they are small or wide."""
@@ -275,7 +308,7 @@ class _Pair:
         known = self.first.buffer.space != "global"
         return all(
             terms.all_of(
-                terms.at_least(index.value, -index.length if known else 0),
+                terms.at_least(index.value, -index.length),
                 not known or terms.less(index.value, index.length),
             )
             is True

@@ -59,7 +59,7 @@ def check(subject: Subject) -> Iterator[Report]:
     verdicts: dict[object, Report | None] = {}
     for access in strided(subject, "shared"):
         key = (access.buffer, lane_part(subject, access), access.mask)
-        if (access.buffer.span or "dynamic") not in known:
+        if "layout" not in known:
             if key not in verdicts:
                 verdicts[key] = _judge(subject, access)
             if report := verdicts[key]:
@@ -90,7 +90,7 @@ def _judge(subject: Subject, access: Access) -> Report | None:
                 else "let neighbouring threads take neighbouring cells, or make the stride odd",
                 witness=subject.witness(sample.example, [seen.thread for seen in lanes]),
                 related=[(access.buffer.span, "the array is made here")] if access.buffer.span else [],
-                cause=access.buffer.span or "dynamic",
+                cause="layout",
             )
     return None
 

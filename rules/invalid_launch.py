@@ -4,6 +4,9 @@ A block has at most 1,024 threads and 64 along z, and a grid at most 65,535 bloc
 or tuples of up to three. A block has at most 48 KiB of shared memory. A machine with no GPU never comes to these
 errors, and Numba's simulator does not check them.
 
+An array must also have the dtype and dimensions that the kernel's signature declares. With a single signature Numba
+does not check this: the launch goes ahead, and the kernel misreads the array's bytes.
+
 ## Wrong
 
 ```python
@@ -44,13 +47,33 @@ def run(x):
 ## Limits
 
 Only values that the code fixes or passes are judged: a grid that would be too large for some input is not reported.
+A signature is read where it is a string, or is written out in the decorator, and only for numba-cuda. An array's
+layout is not compared, and integers that differ only in sign pass.
 """
 
 from collections.abc import Iterator
 from math import prod
 from typing import Any
 
-from warplint.rule_api import Kind, Report, Rule, Site, Subject, Term, dimensions, limits, sources_of, terms
+from warplint.rule_api import (
+    CUPY_JIT,
+    NUMBA_CUDA,
+    Kind,
+    Report,
+    Rule,
+    Site,
+    Subject,
+    Term,
+    Type,
+    declared_signatures,
+    dimensions,
+    limits,
+    of_argument,
+    sources_of,
+    terms,
+)
+
+_CUPY_KEYWORDS = ("grid", "block", "args", "shared_mem", "stream")
 
 
 def check(subject: Subject) -> Iterator[Report]:
@@ -67,13 +90,20 @@ def check(subject: Subject) -> Iterator[Report]:
                 Site(launch.span), message, "this launch raises an error", help_text, related=related, origins=origins
             )
             return
+        yield from _signature_mismatch(subject, Site(launch.span))
     yield from _shared_memory(subject)
 
 
 def _faults(subject: Subject) -> Iterator[tuple[str, str, Any]]:
     launch = subject.launch
     configuration, name = launch.configuration, launch.kernel.definition.name
+    is_cupy = launch.kernel.jitted.dialect == CUPY_JIT
+    keywords = [keyword for keyword in launch.keywords if not is_cupy or keyword not in _CUPY_KEYWORDS]
+    if is_cupy and configuration:
+        yield from _cupy_faults(configuration, in_brackets=launch.configured_at is not launch.span)
     if not configuration:
+        if len(keywords) < len(launch.keywords):
+            return
         yield f"`{name}` is called with no grid and block", f"write `{name}[grid, block](...)`", None
         return
     if len(configuration) > 4 or (len(configuration) == 1 and isinstance(configuration[0], int | float)):
@@ -85,8 +115,8 @@ def _faults(subject: Subject) -> Iterator[tuple[str, str, Any]]:
     if len(configuration) > 1 and not (launch.forall and configuration[0] == 0):
         yield from _size_faults("grid", configuration[0], limits.MAX_GRID)
         yield from _size_faults("block", configuration[1], limits.MAX_BLOCK)
-    if launch.keywords:
-        yield "a launch takes no keyword arguments", f"pass `{launch.keywords[0]}` by position", None
+    if keywords:
+        yield "a launch takes no keyword arguments", f"pass `{keywords[0]}` by position", None
     parameters = launch.kernel.definition.parameters
     if (
         launch.args is not None
@@ -98,6 +128,54 @@ def _faults(subject: Subject) -> Iterator[tuple[str, str, Any]]:
             "pass one argument for each parameter",
             None,
         )
+
+
+def _cupy_faults(configuration: tuple[Any, ...], in_brackets: bool) -> Iterator[tuple[str, str, Any]]:
+    if in_brackets and len(configuration) == 3:
+        yield "CuPy takes only a grid and a block in brackets", "pass `stream=` or `shared_mem=` to the call", None
+    for what, value in zip(("grid", "block"), configuration, strict=False):
+        if not in_brackets and isinstance(value, int):
+            yield f"the {what} of this call is no tuple", f"write `({value},)`, or launch with brackets", None
+
+
+def _signature_mismatch(subject: Subject, site: Site) -> Iterator[Report]:
+    launch = subject.launch
+    jitted, parameters = launch.kernel.jitted, launch.kernel.definition.parameters
+    if jitted.dialect != NUMBA_CUDA or launch.args is None or len(launch.args) != len(parameters):
+        return
+    passed = [of_argument(value) for value in launch.args]
+    misfits = [
+        [trio for trio in zip(parameters, passed, signature, strict=True) if _differ(*trio[1:])]
+        for signature in declared_signatures(jitted)
+    ]
+    if misfits and all(misfits):
+        parameter, given, declared = min(misfits, key=len)[0]
+        which, effect = (
+            ("signature", "the kernel misreads the array")
+            if len(misfits) == 1
+            else ("nearest signature", "this launch raises an error")
+        )
+        yield Report(
+            site,
+            f"`{parameter.name}` is given {_described(given)}, but the {which} declares {_described(declared)}",
+            effect,
+            "make the array as it is declared, or drop the signature so that Numba compiles for what is passed",
+            related=[(parameter.span, "declared for this parameter")],
+        )
+
+
+def _differ(given: Type, declared: Type) -> bool:
+    if not given.name == declared.name == "array":
+        return False
+    first, second = given.dtype, declared.dtype
+    same_bits = first.kind is second.kind is Kind.INT and first.itemsize == second.itemsize
+    in_dtype = bool(first.kind and second.kind) and first != second and not same_bits
+    return in_dtype or (given.rank is not None and given.rank != declared.rank)
+
+
+def _described(array: Type) -> str:
+    dtype = f" of {array.dtype.name}" if array.dtype.kind else ""
+    return f"an array{dtype}" if array.rank is None else f"a {array.rank}-D array{dtype}"
 
 
 def _size_faults(what: str, value: Any, maxima: tuple[int, ...]) -> Iterator[tuple[str, str, Any]]:

@@ -41,7 +41,7 @@ from typing import Any
 
 from warplint.rule_api import Access, Code, Example, Index, Op, Report, Role, Rule, Run, Seen, Subject, exposed, terms
 
-from ._indices import find_whatever_is_passed, indices_to_judge, matching, open_lengths
+from ._indices import find_whatever_is_passed, indices_to_judge, matching, may_go_below, open_lengths
 
 _OTHER_VALUES = (7919, -7919, 0)
 
@@ -51,10 +51,12 @@ def check(subject: Subject) -> Iterator[Report]:
         low, high = terms.bounds(index.value)
         if low >= 0 or high < 0 or all(symbol.role is Role.ROUND for symbol in exposed(index.value)):
             return True
+        if not may_go_below(subject, access, index):
+            return True
         return subject.search.prover(access.mask).nonnegative(index.value) or _is_periodic(subject, index)
 
     for access, index in indices_to_judge(subject, is_safe):
-        cause = subject.name_of(access.buffer)
+        cause = "grid" if access.buffer.space == "global" else subject.name_of(access.buffer)
         if cause in subject.reported:
             continue
         with subject.asking(access.site):
@@ -105,7 +107,9 @@ def _report(subject: Subject, access: Access, index: Index, example: Example, ca
             def tamper(seen: Seen | Op, value: Any) -> Any:
                 return other if other is not None and isinstance(seen, Seen) and is_wrapped(seen) else value
 
-            return subject.replays(example, watched, [wrapped[0].thread], with_values=True, tamper=tamper, alone=True)
+            return subject.replays(
+                example, watched, [wrapped[0].thread, wrapped[-1].thread], with_values=True, tamper=tamper, alone=True
+            )
 
         outcomes = zip(runs(None), *map(runs, _OTHER_VALUES), strict=False)
         if not any(

@@ -61,7 +61,7 @@ from warplint.rule_api import (
     terms,
 )
 
-from ._indices import find_whatever_is_passed, indices_to_judge, matching, open_lengths
+from ._indices import find_whatever_is_passed, indices_to_judge, matching, may_go_below, open_lengths
 
 _VERBS = {"read": "read", "write": "write", "atomic": "update"}
 
@@ -95,7 +95,8 @@ def _only_tail_can_exceed(subject: Subject, access: Access, index: Index) -> boo
 def _example(subject: Subject, access: Access, index: Index) -> Example | None:
     if _only_tail_can_exceed(subject, access, index):
         return next(filter(None, (_tail(subject, access, index, axis) for axis in range(3))), None)
-    outside = terms.any_of(terms.at_least(index.value, index.length), terms.less(index.value, -index.length))
+    below = may_go_below(subject, access, index) and terms.less(index.value, -index.length)
+    outside = terms.any_of(terms.at_least(index.value, index.length), below)
     return find_whatever_is_passed(subject, access, index, outside, open_lengths(subject, index))
 
 

@@ -65,7 +65,6 @@ from warplint.rule_api import (
     Truth,
     Twins,
     WarpCall,
-    exposed,
     limits,
     shuffle_source,
     sources_of,
@@ -118,15 +117,8 @@ class _Call:
         )
 
     def _find(self, condition: Truth) -> Example | None:
-        subject = self.subject
-        guards = [
-            part
-            for part in terms.conjuncts(self.call.mask)
-            if not exposed(part).isdisjoint(subject.trace.block_symbols)
-        ]
-        return subject.search.find(
-            terms.all_of(self.call.mask, condition), [subject.inputs.alike(subject.inputs.relevant(guards), {})]
-        )
+        choice = self.subject.inputs.for_guards(self.call.mask)
+        return self.subject.search.find(terms.all_of(self.call.mask, condition), [choice])
 
     def reports(self) -> Iterator[Report]:
         call = self.call

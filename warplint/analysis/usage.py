@@ -32,6 +32,8 @@ class Usage:
         self.steering = self._steering()
         self.written = self._written()
         self.ids: set[tuple[str, int]] = {op.data for op in self.ops if op.code is Code.ID}
+        tested = {arg for op in self.ops if op.code is Code.APPLY and op.data in ("is", "is not") for arg in op.args}
+        self.needed = {op.data for op in (*graph.parameters, *graph.captured) if op not in tested}  # cannot be None
         self.cooperates = bool(graph.having(Code.BARRIER, Code.WARP))
 
     def _ranks(self) -> dict[Op, int]:
@@ -55,7 +57,9 @@ class Usage:
             return [(base, max(len(items), dropped + own))]
         if op.code is Code.ATTRIBUTE and op.data in _ARRAY_ATTRIBUTES:
             return [(op.args[0], max(own, 1) if op.data == "T" else 1)]
-        if op.code is Code.METHOD and op.data not in ("conjugate", "bit_length") and op.args:
+        if op.code is Code.ATTRIBUTE and op.data in ("real", "imag"):
+            return [(op.args[0], own)]
+        if op.code is Code.METHOD and op.data not in ("conjugate", "bit_length", "type") and op.args:
             return [(op.args[0], 1)]
         if op.code is Code.PHI or (op.code is Code.APPLY and op.data == "select"):
             return [(arg, own) for arg in op.args[op.code is Code.APPLY :]]

@@ -9,7 +9,8 @@ from warplint import terms
 from warplint.executor.symbolic import arrays_in
 from warplint.executor.trace import Trace
 from warplint.host.binding import Setup
-from warplint.terms import Int, Role, Symbol, Term, Trait
+from warplint.terms import Int, Role, Symbol, Term, Trait, Truth
+from warplint.hardware.limits import MAX_THREADS
 
 _INPUT_ROLES = (Role.LENGTH, Role.SCALAR, Role.UNKNOWN)
 _POSITION_ROLES = (Role.THREAD, Role.BLOCK, Role.ROUND)
@@ -84,6 +85,18 @@ class Inputs:
                 choice[symbol] = group[0]
                 group.append(symbol)
         return choice
+
+    def for_guards(self, mask: Truth) -> Choice:
+        """The choice under which to ask whether threads disagree on a mask.
+
+        Guards on the whole grid are as long as its data. One on the block alone may cut it anywhere, if the code
+        fixes the block; otherwise the block is taken to fit the guard.
+        """
+        on_grid = [part for part in terms.conjuncts(mask) if any(each.role is Role.BLOCK for each in exposed(part))]
+        relevant = self.relevant(on_grid)
+        others = [symbol for symbol in inputs_of(mask) if symbol not in relevant and symbol not in self.free]
+        fitting: Choice = {} if self.setup.block_is_fixed else dict.fromkeys(others, MAX_THREADS)
+        return self.alike(relevant, fitting)
 
     def offsets(self, indices: Iterable[Int], keep: Collection[Symbol] = ()) -> Choice:
         """Open values inside an index, made harmless: 0 for an offset, 1 for a stride."""

@@ -2,39 +2,40 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from math import inf
+from typing import NamedTuple
 
 from warplint import terms
 from warplint.terms import Int, Role, Symbol, Term, Truth
-from warplint.terms.term import factors
+from warplint.terms.term import factors, from_linear
 
 MAX_DEPTH = 7
-MAX_TRIES = 60
+MAX_TRIES = 50
 _ROLE_ORDER = {Role.ROUND: 0, Role.THREAD: 1, Role.BLOCK: 2}
+Weights = dict[Term, int]
+
+
+class _Bound(NamedTuple):
+    """A term that is not negative, as it bounds one of its atoms."""
+
+    term: Term
+    constant: int
+    weights: Weights
+    own: Int  # the atom's coefficient
 
 
 class Prover:
     """What it proves is true. What it fails to prove may be true as well."""
 
     def __init__(self, *facts: Truth) -> None:
-        self.known = {part for fact in facts for part in terms.conjuncts(fact)}
-        self.bounds: dict[Term, list[Term]] = {}  # for each unknown, the nonnegative terms that hold it
+        self.known = dict.fromkeys(part for fact in facts for part in terms.conjuncts(fact))
+        self.bounds: dict[Term, list[_Bound]] = {}
         self.tries = 0
-        for part in (part for fact in facts for part in terms.conjuncts(fact)):
-            if part.op in ("nonnegative", "zero") and isinstance(value := part.args[0], Term):
-                for side in (value, -value) if part.op == "zero" else (value,):
-                    self._learn(side)
-
-    def _learn(self, value: Int) -> None:
-        if isinstance(value, Term):
-            for atom in _atoms(value):
-                if atom not in self.bounds:
-                    self.bounds[atom] = []
-                    for bound in _by_definition(atom) if atom.op == "//" else ():  # they bound the dividend too
-                        for inner in _atoms(bound):
-                            self.bounds.setdefault(inner, []).extend([bound] * (inner is not atom))
-                self.bounds[atom].insert(0, value)
+        self._answers: dict[Int, bool] = {}
+        for part in reversed(self.known):
+            for atom, bound in _learnt_from(part):
+                self.bounds.setdefault(atom, []).append(bound)
 
     def proves(self, claim: Truth) -> bool:
         if not isinstance(claim, Term):
@@ -49,77 +50,105 @@ class Prover:
         return claim.op == "nonnegative" and self.nonnegative(terms.operands(claim)[0])
 
     def nonnegative(self, value: Int) -> bool:
-        self.tries = MAX_TRIES
-        return self._search(value, MAX_DEPTH, ())
+        if value not in self._answers:
+            self.tries = MAX_TRIES
+            self._answers[value] = self._search(*terms.linear(value), MAX_DEPTH, ())
+        return self._answers[value]
 
-    def _search(self, value: Int, depth: int, used: tuple[Term, ...]) -> bool:
-        low, high = terms.bounds(value)
+    def _search(self, constant: int, weights: Weights, depth: int, used: tuple[Term, ...]) -> bool:
+        low: float = constant
+        high: float = constant
+        for monomial, weight in weights.items():
+            low += weight * (monomial.low if weight > 0 else monomial.high)
+            high += weight * (monomial.high if weight > 0 else monomial.low)
         if low >= 0 or high < 0 or not depth or self.tries <= 0:
             return low >= 0
-        assert isinstance(value, Term)
         self.tries -= 1
-        for atom in sorted(_atoms(value), key=_urgency)[:2]:
-            weight, _ = terms.split(value, atom)
-            least, most = terms.bounds(weight)
+        multiplied = {atom for monomial in weights if monomial.op == "product" for atom in factors(monomial)}
+        for atom in sorted({*multiplied, *(each for each in weights if each.op != "product")}, key=_urgency)[:2]:
+            slope = terms.split(from_linear(0, weights), atom)[0] if atom in multiplied else weights[atom]
+            least, most = terms.bounds(slope)
             if least < 0 < most:
                 continue
             sign = 1 if least >= 0 else -1
-            for bound in self._bounds_of(atom):
-                own, _ = terms.split(bound, atom)
-                if bound in used:
-                    continue
-                if isinstance(own, int) and own * sign > 0:  # value * |own| - bound * |weight| has no such atom
-                    rest = value * (own * sign) - bound * (weight * sign)
-                    if self._search(rest + (own * sign - 1), depth - 1, (*used, bound)):
+            for bound in (*self.bounds.get(atom, ()), *_own_bounds(atom)):
+                if bound.term not in used and (rest := _without(constant, weights, slope, sign, bound)):
+                    if self._search(*rest, depth - 1, (*used, bound.term)):
                         return True
-                elif own is weight and self._search(value - bound, depth - 1, (*used, bound)):
+            if atom.op in ("min", "max", "choose") and atom.symbols:
+                if self._each_case(from_linear(constant, weights), atom, depth, used):
                     return True
-            if atom.op in ("min", "max", "choose") and self._each_case(value, atom, depth, used):
-                return True
         return False
 
-    def _each_case(self, value: Term, atom: Term, depth: int, used: tuple[Term, ...]) -> bool:
+    def _each_case(self, value: Int, atom: Term, depth: int, used: tuple[Term, ...]) -> bool:
         *_, left, right = terms.operands(atom)
-        condition = (
-            terms.truth(atom.args[0])
-            if atom.op == "choose"
-            else terms.at_most(*((left, right) if atom.op == "min" else (right, left)))
-        )
+        smaller = terms.at_most(left, right) if atom.op == "min" else terms.at_most(right, left)
+        condition = terms.truth(atom.args[0]) if atom.op == "choose" else smaller
         for holds, arm in ((condition, left), (terms.negate(condition), right)):
             if holds is not False and terms.negate(holds) not in self.known:
-                case = Prover(holds)
-                case.known |= self.known
-                for key, bounds in self.bounds.items():
-                    case.bounds[key] = case.bounds.get(key, []) + bounds
-                case.tries = self.tries
-                proved = case._search(terms.substitute(value, {atom: arm}), depth - 1, used) if atom.symbols else False
+                case = Prover(*self.known, holds)
+                case.tries = self.tries - 2
+                proved = case._search(*terms.linear(terms.substitute(value, {atom: arm})), depth - 1, used)
                 self.tries = case.tries
                 if not proved:
                     return False
         return True
 
-    def _bounds_of(self, atom: Term) -> Iterator[Term]:
-        ends = [atom - int(atom.low) if atom.low > -inf else 0, int(atom.high) - atom if atom.high < inf else 0]
-        yield from self.bounds.get(atom, ())
-        yield from _by_definition(atom)
-        yield from (bound for bound in ends if isinstance(bound, Term))
+
+def _without(constant: int, weights: Weights, slope: Int, sign: int, bound: _Bound) -> tuple[int, Weights] | None:
+    """A value less a multiple of `bound` that cancels its atom. If that is not negative, nor is the value."""
+    if isinstance(bound.own, Term):
+        return terms.linear(from_linear(constant, weights) - bound.term) if bound.own is slope else None
+    if (scale := bound.own * sign) <= 0:
+        return None
+    if isinstance(slope, Term):
+        return terms.linear(from_linear(constant, weights) * scale - bound.term * (slope * sign) + scale - 1)
+    rest = {monomial: weight * scale for monomial, weight in weights.items()}
+    for monomial, weight in bound.weights.items():
+        if total := rest.pop(monomial, 0) - weight * slope * sign:
+            rest[monomial] = total
+    return constant * scale - bound.constant * slope * sign + scale - 1, rest
 
 
-def _by_definition(atom: Term) -> list[Term]:
+def _as_bounds(*values: Int) -> list[tuple[Term, _Bound]]:
+    found = []
+    for value in values:
+        if isinstance(value, Term):
+            constant, weights = terms.linear(value)
+            nonlinear = any(monomial.op == "product" for monomial in weights)
+            for atom in dict.fromkeys(atom for monomial in weights for atom in factors(monomial)):
+                own = terms.split(value, atom)[0] if nonlinear else weights[atom]
+                found.append((atom, _Bound(value, constant, weights, own)))
+    return found
+
+
+@lru_cache(maxsize=8192)
+def _learnt_from(fact: Term) -> list[tuple[Term, _Bound]]:
+    if fact.op not in ("nonnegative", "zero"):
+        return []
+    value = terms.operands(fact)[0]
+    found = _as_bounds(value, -value if fact.op == "zero" else 0)
+    quotients = dict.fromkeys(atom for atom, _ in found if atom.op == "//")  # they bound their dividends too
+    return found + [pair for atom in quotients for pair in _as_bounds(*_by_definition(atom)) if pair[0] is not atom]
+
+
+@lru_cache(maxsize=8192)
+def _own_bounds(atom: Term) -> list[_Bound]:
+    ends = [atom - int(atom.low) if atom.low > -inf else 0, int(atom.high) - atom if atom.high < inf else 0]
+    return [bound for each, bound in _as_bounds(*_by_definition(atom), *ends) if each is atom]
+
+
+def _by_definition(atom: Term) -> list[Int]:
     """Terms that are not negative because of what the atom is. A divisor is taken not to be zero."""
-    implied: list[Int] = []
     if atom.op in ("//", "%") and terms.bounds(divisor := terms.operands(atom)[1])[0] >= 0:
         remainder = atom if atom.op == "%" else terms.operands(atom)[0] - atom * divisor
-        implied = [remainder, divisor - 1 - remainder]
-    elif atom.op in ("min", "max"):
-        implied = [(side - atom) * (1 if atom.op == "min" else -1) for side in terms.operands(atom)]
-    return [bound for bound in implied if isinstance(bound, Term)]
+        return [remainder, divisor - 1 - remainder]
+    if atom.op in ("min", "max"):
+        return [(side - atom) * (1 if atom.op == "min" else -1) for side in terms.operands(atom)]
+    return []
 
 
-def _atoms(value: Term) -> Iterable[Term]:
-    return dict.fromkeys(atom for monomial in terms.linear(value)[1] for atom in factors(monomial))
-
-
+@lru_cache(maxsize=8192)
 def _urgency(atom: Term) -> tuple[int, int, int]:
     """What varies fastest goes first, and a compound before the symbols inside it."""
     role = min((_ROLE_ORDER.get(symbol.role, 3) for symbol in atom.symbols), default=3)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable, Collection, Generator, Sequence
 from dataclasses import dataclass, field
 from itertools import islice, product
@@ -17,13 +18,15 @@ from warplint.hardware.limits import WARP, rank_of
 from warplint.host.binding import Setup, substituted
 from warplint.ir.arrays import View
 from warplint.ir.ops import Block, Code, Loop, Op, loops_around
-from warplint.ir.values import Value
+from warplint.ir.values import Sourced, Value
+from warplint.terms.operators import ON_NUMBERS
 from warplint.results import ThreadId
 from warplint.terms import Kind, Role, Symbol, Term, Truth
 
-MAX_STEPS = 400_000
+MAX_STEPS = 300_000
 MAX_SWEEP = 4096
 FULL_ROUNDS = 40  # a longer loop whose rounds are independent runs only its first ones and the witness's
+_PLAIN = (int, float, bool, Sourced)
 Position = tuple[tuple[int, int], ...]
 Tamper = Callable[["Seen | Op", Any], Any]
 
@@ -67,6 +70,7 @@ class Run:
     memory: dict[Any, Any] = field(default_factory=dict)
     cut_short: bool = False  # it ran out of steps
     used_fill: bool = False
+    steps: int = 0
 
     def stored(self, space: str = "") -> str:
         """What the threads have stored, in a form to compare with another run's."""
@@ -95,7 +99,9 @@ class Replay:
             op: self._concrete(value, number) for number, (op, value) in enumerate(setup.arguments.items())
         }
         self.allocations = {op: self._concrete(array, 0) for op, array in example.trace.allocations.items()}
-        self.plans = {block: [op for op in block.ops if op in part.ops] for block in self.graph.blocks}
+        self.plans = {block: [(op, _shortcut(op)) for op in block.ops if op in part.ops] for block in self.graph.blocks}
+        used = [arg for op in part.ops for arg in op.args] + [each.condition for each in part.branches]
+        self.constants |= {op: op.data for op in used if op and op.code is Code.CONSTANT}
         self.wanted: dict[Loop, set[int]] = {}
         for symbol, value in example.values.items():
             if isinstance(symbol, Symbol) and symbol.role is Role.ROUND and isinstance(value, int):
@@ -103,6 +109,7 @@ class Replay:
                     if counter.name == symbol.name.rstrip("'"):
                         self.wanted.setdefault(loop, set()).add(value)
         self.every_round = every_round
+        self.visits = MAX_STEPS  # a thread stops when it has made this many watched accesses
         self.steps = MAX_STEPS
         self.run = Run(example, memory=memory.cells)
         self.passed: dict[object, int] = {}  # barriers, by the grid, block or warp that has passed them
@@ -121,7 +128,7 @@ class Replay:
         return self.example.of(value) if isinstance(value, Term) else value
 
     def play(self, ids: Sequence[ThreadId], until: Callable[[Run], bool] = lambda _: False) -> Run:
-        threads = [_Thread(self, each) for each in ids]
+        threads, allowed = [_Thread(self, each) for each in ids], self.steps
         try:
             for thread in threads:
                 thread.advance(None)
@@ -130,7 +137,7 @@ class Replay:
                 self._release([thread for thread in waiting if thread.position == first], threads)
         except _OutOfSteps:
             self.run.cut_short = True
-        self.run.used_fill = self.memory.filled
+        self.run.used_fill, self.run.steps = self.memory.filled, allowed - self.steps
         return self.run
 
     def _release(self, ready: list[_Thread], threads: list[_Thread]) -> None:
@@ -183,6 +190,12 @@ class Replay:
         return answers
 
 
+def _shortcut(op: Op) -> Callable[..., Any] | None:
+    """The function behind an op that cannot fail on plain numbers. Most of a replay's steps are such."""
+    total = op.code is Code.APPLY and len(op.args) == 2 and op.data in ("+", "-", "*", "<", "<=", ">", ">=", "==", "!=")
+    return ON_NUMBERS[op.data] if total else None
+
+
 def _reduced(op: Op, group: list[_Thread]) -> list[int]:
     count = sum(bool(thread.arguments and thread.arguments[0]) for thread in group)
     return [{"and": int(count == len(group)), "or": int(count > 0)}.get(op.data, count)] * len(group)
@@ -215,7 +228,8 @@ class _Thread(Machine):
         self.set_ids(identity.thread, identity.block, replay.block_size, replay.grid)
         number, self.lane = divmod(rank_of(identity.thread, replay.block_size), WARP)
         self.warp = (identity.block, number)
-        self.values = dict(replay.constants)
+        self.values: dict[Op, Any] = defaultdict(int, replay.constants)
+        self.visits = 0
         self.rounds: dict[Loop, int] = {}
         self.block = replay.graph.blocks[0]
         self.waits_at: Op | None = None
@@ -247,18 +261,18 @@ class _Thread(Machine):
             replay.steps -= len(plan) + 1
             if replay.steps < 0:
                 raise _OutOfSteps
-            for op in plan:
-                args = [value(arg) for arg in op.args]
-                if op.code is Code.BARRIER or op.code is Code.WARP:
+            for op, shortcut in plan:
+                args = [values[arg] for arg in op.args]
+                if shortcut and type(args[0]) in _PLAIN and type(args[-1]) in _PLAIN:
+                    result = shortcut(*args)
+                elif op.code is Code.BARRIER or op.code is Code.WARP:
                     self.arguments, self.position = args, self._place(op.number)
-                    values[op] = yield op
-                else:
-                    result = self.compute(op, args)
-                    if isinstance(result, Term):  # a function that the replay cannot compute
-                        result = self.data(op, args)
-                    values[op] = (
-                        (result + 2**63) % 2**64 - 2**63 if type(result) is int and result.bit_length() > 64 else result
-                    )
+                    result = yield op
+                elif isinstance(result := self.compute(op, args), Term):  # a function that cannot be computed here
+                    result = self.data(op, args)
+                if type(result) is int and result.bit_length() > 64:
+                    result = (result + 2**63) % 2**64 - 2**63
+                values[op] = result
             target: Block | None = block.targets[0] if block.targets else None
             if block in part.branches and block.condition:
                 taken = bool(value(block.condition))
@@ -285,6 +299,7 @@ class _Thread(Machine):
                 and not self.replay.every_round
                 and self.rounds[loop] > max(wanted or [MAX_STEPS]) + FULL_ROUNDS
             )
+        self.stopped |= self.visits >= self.replay.visits
         return not self.stopped
 
     def _next_round(self, loop: Loop) -> int:
@@ -306,6 +321,7 @@ class _Thread(Machine):
         replay = self.replay
         if op not in replay.watched:
             return value
+        self.visits += 1
         phase = Phase(*(replay.passed.get(key, 0) for key in ("grid", self.id.block, self.warp)))
         replay.run.accesses.append(seen := Seen(op, self.id, kind, cell, address, value, phase, self._place(op.number)))
         return replay.tamper(seen, value) if replay.tamper and kind == "read" else value

@@ -21,6 +21,8 @@ from warplint.terms import Role, Scalar, Symbol, Term, Trait
 
 ORDINARY_SIZE = 1024
 ORDINARY_SETTING = 2
+MAX_VISITS = 6
+MAX_STEPS = 40_000
 
 
 @dataclass
@@ -130,8 +132,9 @@ def replayed_requests(subject: Subject, access: Access, sample: Sample) -> Itera
             substituted(terms.all_of(*loaded), example.values | next(iter(sample.lanes.values())))
         )
         example = Example((solution if isinstance(solution, dict) else {}) | example.values, example.trace)
-    warp = subject.warp_of(next(iter(sample.lanes)))
-    for run in subject.replays(example, [access.op], warp, until=lambda run: len(run.accesses) > 4096):
+    warp_sample = list(sample.lanes)[-1:]
+    warp = subject.warp_of(warp_sample[0])
+    for run in subject.replays(example, [access.op], warp, named=warp_sample, visits=MAX_VISITS, steps=MAX_STEPS):
         requests: dict[object, list[Seen]] = {}
         for seen in run.accesses:
             if seen.thread in warp and seen.cell.buffer is access.buffer:

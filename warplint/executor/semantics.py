@@ -174,6 +174,8 @@ class Machine(ABC):
                     return owner.dtype.itemsize
                 case "T":
                     return owner.transposed()
+                case "real" | "imag":
+                    return owner.component(name == "imag")
         elif isinstance(owner, tuple) and name == "__len__":
             return len(owner)
         elif isinstance(owner, _NUMBERS):

@@ -13,7 +13,7 @@ from warplint.analysis.usage import closure
 from warplint.executor.inputs import exposed, inputs_of, is_loaded
 from warplint.executor.loops import execute
 from warplint.executor.memory import FILLS, Memory
-from warplint.executor.replay import Replay, Run, Tamper
+from warplint.executor.replay import MAX_STEPS, Replay, Run, Tamper
 from warplint.executor.search import Example, Search, Undecided
 from warplint.executor.slicing import barriers_in, slice_of
 from warplint.executor.solver import Solver
@@ -110,6 +110,7 @@ class Subject:
             symbols = exposed(*indices)
             tests = terms.subterms(terms.conjuncts(event.mask), lambda term: term.op in ("and", "or", "not"))
             ended = symbols & self.trace.ended_by_data
+            tests = (test for test in tests if not self._is_about_last_round(test))
             sources += [
                 test
                 for test in tests
@@ -117,6 +118,10 @@ class Subject:
                 and (not exposed(test).isdisjoint(symbols) or not ended.isdisjoint(test.symbols))
             ]
         return [term for term in terms.subterms(sources, lambda term: not is_loaded(term)) if is_loaded(term)]
+
+    def _is_about_last_round(self, test: Term) -> bool:
+        """How an earlier loop ended says nothing of an index that does not use its last round."""
+        return any(part.op == "function" and part.data[0] in self.trace.axioms for part in terms.subterms([test]))
 
     def warp_of(self, thread: ThreadId) -> list[ThreadId]:
         size = self.setup.threads
@@ -135,34 +140,45 @@ class Subject:
         watched: Collection[Op | Block],
         threads: Sequence[ThreadId],
         *,
-        with_values: bool = False,
-        every_round: bool = False,
-        tamper: Tamper | None = None,
-        until: Callable[[Run], bool] = lambda _: False,
         named: Sequence[ThreadId] = (),
         alone: bool = False,
+        with_values: bool = False,
+        every_round: bool = False,
+        visits: int = MAX_STEPS,
+        steps: int = MAX_STEPS,
+        tamper: Tamper | None = None,
+        until: Callable[[Run], bool] = lambda _: False,
     ) -> Iterator[Run]:
         """Run `threads`, once for each way of filling the memory that could matter.
 
-        Where they take values from other threads, their whole blocks run, unless `alone`. If that is too long, only `named` do.
+        Where they take values from other threads, their whole blocks run, unless `alone`. The `named` ones run first,
+        and the rest only if those come to a watched op, and in few enough steps.
         """
         part = slice_of(self.graph, self.trace, watched, with_values)
         if part.exchanges and self.usage.cooperates and not alone:
-            threads = [
-                each for block in {thread.block: thread for thread in threads}.values() for each in self.block_of(block)
-            ]
+            blocks = {thread.block: thread for thread in threads}.values()
+            threads, named = [each for block in blocks for each in self.block_of(block)], ()
+        threads = list(dict.fromkeys(threads))
         written = {access.buffer for access in self.trace.accesses if access.kind != "read"}
+
+        def play(attempt: int, ids: Sequence[ThreadId], allowed: int) -> Run:
+            memory = Memory(example, attempt, written)
+            replay = Replay(self.setup, example, part, watched, memory, every_round, tamper)
+            replay.visits, replay.steps = visits, allowed
+            return replay.play(ids, until)
+
+        overruns = 0
         for attempt in range(len(FILLS)):
-            while True:
-                replay = Replay(
-                    self.setup, example, part, watched, Memory(example, attempt, written), every_round, tamper
-                )
-                run = replay.play(list(dict.fromkeys(threads)), until)
-                yield run
-                if not run.cut_short or not named or threads is named or part.exchanges:
-                    break
-                threads = named
-            if run.cut_short or not run.used_fill:
+            run = play(attempt, named, steps // 4) if named else play(attempt, threads, steps)
+            if named and (run.accesses or run.meetings or run.decisions) and len(threads) > len(named):
+                if (
+                    run.steps * len(threads) <= steps * len(named)
+                    and not (whole := play(attempt, threads, steps)).cut_short
+                ):
+                    run = whole
+            yield run
+            overruns += run.cut_short
+            if overruns > 1 or not run.used_fill:
                 return
 
     def witness(

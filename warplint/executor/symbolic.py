@@ -22,6 +22,7 @@ from warplint.terms.logic import factored
 
 MAX_STEPS = 150_000
 _NUMBERS = (int, float, Term, complex)
+_TESTS_FOR_NONE = ("is", "is not", "==", "!=", "not", "select")  # any other operator on None ends the thread
 _VOTES = ("all", "any", "eq", "ballot", "active", "match_all")
 
 
@@ -143,7 +144,8 @@ class Symbolic(Machine):
                 mask, results = self.mask, []
                 for condition, option in ((arg.condition, arg.then), (terms.negate(arg.condition), arg.otherwise)):
                     self.mask = terms.all_of(mask, condition)
-                    if self.mask is not False:
+                    fails = option is None and op.code is Code.APPLY and op.data not in _TESTS_FOR_NONE
+                    if self.mask is not False and not fails:
                         results.append(self._execute(op, [*args[:position], option, *args[position + 1 :]]))
                 self.mask = mask
                 self.steps += 1

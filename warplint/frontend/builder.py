@@ -22,8 +22,8 @@ class Arrival(NamedTuple):
 
 
 class Builder:
-    def __init__(self) -> None:
-        self.graph = Graph()
+    def __init__(self, dialect: str) -> None:
+        self.graph, self.dialect = Graph(), dialect
         self.loop: Loop | None = None
         self.count = 0
         self.captured: dict[object, Op] = {}

@@ -3,10 +3,11 @@
 import math
 from typing import NamedTuple
 
-from warplint.ir.ops import Code
+from warplint.ir.ops import Code, Op
 from warplint.ir.values import Value
 from warplint.terms.operators import KNOWN_OPERATORS
 
+NUMBA_CUDA, NUMBA_MLIR, CUPY_JIT = "numba.cuda", "numba_cuda_mlir.cuda", "cupyx.jit"
 FULL_MASK = 0xFFFFFFFF
 ID_VECTORS = ("threadIdx", "blockIdx", "blockDim", "gridDim")
 
@@ -68,13 +69,14 @@ CUPY = {
     "shared_memory": Intrinsic("shared_memory", parameters="dtype size"),
     "cg.this_thread_block": Intrinsic("group", "cg.block_group"),
     "cg.block_group.sync": Intrinsic(Code.BARRIER, "block"),
+    "cg.sync": Intrinsic("group_sync", parameters="group"),
     **{
         f"atomic_{name}": Intrinsic(Code.ATOMIC, name, "array index value")
         for name in "add sub exch min max inc dec and or xor".split()
     },
     "atomic_cas": Intrinsic(Code.ATOMIC, "cas", "array index value alt_value"),
 }
-DIALECTS = {"numba.cuda": NUMBA, "numba_cuda_mlir.cuda": NUMBA, "cupyx.jit": CUPY}
+DIALECTS = {NUMBA_CUDA: NUMBA, NUMBA_MLIR: NUMBA, CUPY_JIT: CUPY}
 
 _PYTHON = {
     **{name: Intrinsic(Code.APPLY, name) for name in ("abs", "min", "max", "round", "int", "float", "bool", "complex")},
@@ -102,6 +104,11 @@ CONSTANTS = {
 }
 
 
+RING_OPERATORS = ("+", "-", "*", "neg")  # wrapping each step of these is the same as wrapping the last
+_KEEP_THE_TYPE = (*RING_OPERATORS, "//", "%", "&", "|", "^", "<<", ">>", "min", "max")
+_MAX_TYPE_DEPTH = 10
+
+
 def split_dialect(name: str) -> tuple[str, str]:
     """A dotted name as its dialect's module and the rest. Both are empty if it is in none."""
     for module in DIALECTS:
@@ -122,3 +129,37 @@ def intrinsic(name: str) -> Intrinsic | None:
     return Intrinsic(
         Code.APPLY, _SYNONYMS.get(last) or (last[:-1] if last[:-1] in KNOWN_OPERATORS and last[-1] == "f" else last)
     )
+
+
+def cupy_type(op: Op, depth: int = 0) -> str | None:
+    """The C type that CuPy gives to an integer, where that is sure to be "uint32" or "int32". Its ids are unsigned."""
+    if op.code is Code.ID:
+        return "uint32"
+    if op.code is Code.CONSTANT:
+        return "int32" if isinstance(op.data, int) and abs(op.data) < 2**31 else None
+    if op.code is Code.APPLY and op.data in ("uint32", "int32"):
+        return str(op.data)
+    if depth < _MAX_TYPE_DEPTH and op.code is Code.APPLY and op.data in _KEEP_THE_TYPE:
+        types = {cupy_type(arg, depth + 1) for arg in op.args}
+        return None if None in types else "uint32" if "uint32" in types else "int32"
+    if depth < _MAX_TYPE_DEPTH and op.code is Code.PHI and (values := assigned_values(op)):
+        return cupy_type(values[0], depth + 1)  # a variable keeps the type of its first value
+    return None
+
+
+def assigned_values(op: Op) -> list[Op]:
+    """What a variable may hold, without the zeros that stand in a phi for the paths that leave it unset."""
+    if op.code is not Code.PHI:
+        return [op]
+    return [arg for arg in op.args if arg.code is not Code.CONSTANT or arg.site != op.site]
+
+
+def unwrapped(op: Op) -> Op:
+    """Unsigned arithmetic as it was before it wrapped, which is what a signed variable makes of it."""
+    if op.code is Code.APPLY and op.data == "uint32" and op.args[0].site == op.site:
+        return op.args[0]
+    return op
+
+
+def may_be_negative(op: Op) -> bool:
+    return op.data < 0 if op.code is Code.CONSTANT else cupy_type(op) != "uint32" or unwrapped(op) is not op

@@ -16,8 +16,8 @@ _RESULT = "<result>"
 _COUNTER = "<round>"
 
 
-def lower(function: Function) -> Graph:
-    builder = Builder()
+def lower(function: Function, dialect: str = "numba.cuda") -> Graph:
+    builder = Builder(dialect)
     frame = _Frame(builder, function, (), ())
     for parameter in function.definition.parameters:
         op = frame.variables[parameter.name] = Op(Code.PARAMETER, parameter.name, [], Site(parameter.span))

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from warplint.frontend import dialects
 from warplint.frontend.builder import Variables
 from warplint.frontend.dialects import Intrinsic, intrinsic, split_dialect
 from warplint.frontend.lower_expressions import Expressions
+from warplint.hardware.limits import WARP
 from warplint.ir import syntax
 from warplint.ir.ops import Code, Op
 from warplint.ir.syntax import Node
@@ -38,6 +40,30 @@ class Iteration:
 class Calls(Expressions):
     @abstractmethod
     def inline(self, function: Function, variables: Variables, node: Node) -> Op: ...
+
+    def apply(self, name: str, args: Sequence[Op], node: Node) -> Op:
+        """In CuPy, arithmetic on ids is unsigned, so `i - 1` in thread 0 is 4,294,967,295."""
+        if self.builder.dialect != dialects.CUPY_JIT:
+            return super().apply(name, args, node)
+        if name == "int64":  # a folded constant would pass for an int32
+            return self.emit(Code.APPLY, name, args, node)
+        if name not in (*dialects.RING_OPERATORS, "int32"):
+            return super().apply(name, args, node)
+        result = super().apply(name, [dialects.unwrapped(arg) for arg in args], node)
+        if dialects.cupy_type(result) == "uint32" and (
+            name in ("-", "neg") or any(map(dialects.may_be_negative, args))
+        ):
+            return super().apply("uint32", [result], node)
+        return result
+
+    def assign(self, target: Node, value: Op) -> None:
+        """In CuPy, a variable keeps its first type."""
+        if self.builder.dialect == dialects.CUPY_JIT and isinstance(target, syntax.Name):
+            old = self.variables.get(target.name)
+            if old and dialects.assigned_values(old) and dialects.cupy_type(value) == "uint32":
+                kept = dialects.cupy_type(old)
+                value = value if kept == "uint32" else self.apply(kept or "int64", [dialects.unwrapped(value)], target)
+        super().assign(target, value)
 
     def call(self, node: syntax.Call) -> Op:
         callee = self.value(node.callee)
@@ -97,6 +123,8 @@ class Calls(Expressions):
 
     def _bind_intrinsic(self, found: Intrinsic, args: list[Op], keywords: Variables, node: Node) -> list[Op] | None:
         names = found.parameters.split()
+        if "width" in keywords and keywords["width"].data != WARP:  # CuPy's shuffles within parts of a warp
+            return None
         if not names:
             return args + list(keywords.values()) * (found.code == "enumerate")
         defaults = dict(zip(names[::-1], [self.constant(value, node) for value in found.defaults[::-1]], strict=False))
@@ -115,6 +143,9 @@ class Calls(Expressions):
                 return axes[0] if count == 1 else self.emit(Code.TUPLE, None, axes, node)
             case "group", _:
                 return self.constant(External(f"{split_dialect(name)[0]}.{found.data}"), node)
+            case "group_sync", [Op(code=Code.CONSTANT, data=External() as group)]:
+                if sync := intrinsic(f"{group.name}.sync"):
+                    return self._intrinsic(sync, name, [], node)
             case "laneid", _:
                 return self.emit(Code.ID, ("laneid", 0), [], node)
             case "lanemask_lt", _:
@@ -166,6 +197,8 @@ class Calls(Expressions):
         return before if extent else self.apply("+", [before, read("threadIdx")], node)
 
     def _range(self, start: Op, stop: Op, step: Op, node: Node) -> Iteration:
+        counts_in = dialects.cupy_type(stop) if self.builder.dialect == dialects.CUPY_JIT else None
+        start = start if counts_in == "uint32" else dialects.unwrapped(start)
         start, stop, step = (self.apply("int", [op], node) for op in (start, stop, step))
 
         def item(count: Op) -> Op:
@@ -174,7 +207,7 @@ class Calls(Expressions):
         return Iteration(
             lambda: self.apply("range count", [start, stop, step], node),
             lambda count: self.apply("range continues", [item(count), stop, step], node),
-            item,
+            (lambda count: self.apply("int32", [item(count)], node)) if counts_in == "int32" else item,
         )
 
     def _tuples(self, sources: list[Iteration], leading: Callable[[Op], list[Op]], node: Node) -> Op:

@@ -48,6 +48,12 @@ class Expressions(ABC):
             if name in KNOWN_OPERATORS and all(isinstance(value, int | float | complex) for value in values):
                 result = terms.apply(name, *values)
                 return self.constant(with_source(result, sources_of(values)), node)
+            if (
+                name == "float"
+                and len(values) == 1
+                and str(values[0]).lower().lstrip("+-") in ("inf", "infinity", "nan")
+            ):
+                return self.constant(float(values[0]), node)
             if name in ("==", "!=") and all(isinstance(value, str) for value in values):
                 return self.constant((values[0] == values[1]) == (name == "=="), node)
         return self.emit(Code.APPLY, name, args, node)
@@ -95,7 +101,7 @@ class Expressions(ABC):
     def value(self, node: Node) -> Op:
         match node:
             case syntax.Name():
-                return self.variables.get(node.name) or self._global(self.function.scope.lookup(node.name), node)
+                return self.variables.get(node.name) or self._global(self._frozen(node.name), node)
             case syntax.Literal():
                 return self.constant(node.value, node)
             case syntax.Subscript():
@@ -115,6 +121,12 @@ class Expressions(ABC):
             case syntax.FunctionDef():
                 return self.constant(self.closure(node), node)
         return self.opaque(f"a {node.kind}" if isinstance(node, syntax.Display) else "this expression", node)
+
+    def _frozen(self, name: str) -> Value:
+        frozen = self.builder.graph.frozen
+        if (self.function, name) not in frozen:
+            frozen[self.function, name] = self.function.scope.lookup(name)
+        return frozen[self.function, name]
 
     def _global(self, value: Value, node: Node) -> Op:
         if not isinstance(value, External):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import libcst as cst
 from libcst.metadata import CodeRange, MetadataWrapper, PositionProvider
@@ -43,6 +43,18 @@ def parse(document: Document) -> list[syntax.Node]:
     return Converter(piece).statements(piece.module.body)
 
 
+class _Tree:
+    def __init__(self, text: str) -> None:
+        self.module = cst.parse_module(text)
+
+    @cached_property
+    def positions(self) -> Mapping[cst.CSTNode, CodeRange]:
+        return MetadataWrapper(self.module, unsafe_skip_copy=True).resolve(PositionProvider)
+
+
+_tree_of = lru_cache(maxsize=128)(_Tree)  # an edit in an editor leaves most pieces as they were
+
+
 class _Piece:
     """Some lines of a document, parsed as a module of their own."""
 
@@ -51,14 +63,14 @@ class _Piece:
         self.bodies: list[Body] = []
         self.bare_lines: list[str] = []
         try:
-            self.module = cst.parse_module("\n".join(lines) + "\n")
+            self.tree = _tree_of("\n".join(lines) + "\n")
         except (cst.ParserSyntaxError, cst.CSTValidationError) as error:
             line = numbers[min(getattr(error, "raw_line", 1), len(numbers)) - 1]
             raise InputError(document.place(line, 0, line, 0), "cannot parse: invalid syntax") from error
 
-    @cached_property
-    def positions(self) -> Mapping[cst.CSTNode, CodeRange]:
-        return MetadataWrapper(self.module, unsafe_skip_copy=True).resolve(PositionProvider)
+    @property
+    def module(self) -> cst.Module:
+        return self.tree.module
 
     def span(self, node: cst.CSTNode) -> syntax.Span:
         return _NodeSpan(self, node)
@@ -107,7 +119,7 @@ class _NodeSpan:
         return self.piece.document.path
 
     def place(self) -> Place:
-        where, numbers = self.piece.positions[self.node], self.piece.numbers
+        where, numbers = self.piece.tree.positions[self.node], self.piece.numbers
         first, last = (numbers[min(line, len(numbers)) - 1] for line in (where.start.line, where.end.line))
         return self.piece.document.place(first, where.start.column, last, where.end.column)
 

@@ -80,12 +80,15 @@ def as_array(state: State, value: Value) -> Array:
 
 def _literal_shape(state: State, value: Value) -> tuple[tuple[Int, ...], DType] | None:
     if isinstance(value, int | float | Term):
-        return (), DTYPES["float64" if terms.kind_of(value) is Kind.FLOAT else "int64"]
+        return (), DTYPES[{Kind.FLOAT: "float64", Kind.INT: "int64", Kind.BOOL: "bool"}[terms.kind_of(value)]]
     if isinstance(value, View):
         return value.shape, value.dtype
     items = state.items(value) if isinstance(value, tuple | Listing) else None
-    inner = _literal_shape(state, items[0]) if items else None
-    return ((len(items), *inner[0]), inner[1]) if items and inner else None
+    inner = [_literal_shape(state, item) for item in items or ()]
+    if not inner or not inner[0]:
+        return None
+    alike = all(each and each[1] == inner[0][1] for each in inner)
+    return (len(inner), *inner[0][0]), inner[0][1] if alike else ASSUMED_DTYPE
 
 
 def _shape(state: State, value: Value) -> Shape:
@@ -104,7 +107,7 @@ def _shape(state: State, value: Value) -> Shape:
 
 
 def _dtype(state: State, value: Value, default: DType) -> DType:
-    return default if value is None else dtype_of(state.settled(value)) or ASSUMED_DTYPE
+    return default if value is None else dtype_of(value) or ASSUMED_DTYPE
 
 
 def _order(keywords: Keywords, default: str) -> str:
@@ -125,6 +128,9 @@ def call_library(state: State, module: str, name: str, args: list[Value], keywor
         dtype = keywords.get("dtype") if spread else _argument(args, 1 + (name == "full"), keywords, "dtype")
         if first is None:
             return None
+        if name == "full":
+            fill = _literal_shape(state, _argument(args, 1, keywords, "fill_value"))
+            default = fill[1] if fill and module != "torch" else ASSUMED_DTYPE
         array = allocate(
             _shape(state, tuple(args) if spread else first), _dtype(state, dtype, default), _order(keywords, "C")
         )
@@ -143,14 +149,17 @@ def call_library(state: State, module: str, name: str, args: list[Value], keywor
 def _derived(state: State, name: str, args: list[Value], keywords: Keywords, default: DType) -> Value:
     dtype = keywords.get("dtype")
     if name in _SAMPLERS and (size := _argument(args, _SAMPLERS[name], keywords, "size")) is not None:
-        whole = name in ("randint", "integers", "poisson", "choice")
+        whole = name in ("randint", "integers", "poisson")
+        default = ASSUMED_DTYPE if name == "choice" else default
         return allocate(_shape(state, size), _dtype(state, dtype, DTYPES["int64"] if whole else default))
     if not args:
         return None
     if name in _COPIES or name in _SAME_MEMORY:
         model = as_array(state, args[0])
-        if name in _SAME_MEMORY:
+        if name in _SAME_MEMORY and dtype is None:
             return model
+        if name in ("tensor", "as_tensor") and not is_array(args[0]):
+            model = allocate(model.shape, ASSUMED_DTYPE)
         state.touch(keywords.get("to"))
         order = {"ascontiguousarray": "C", "asfortranarray": "F"}.get(name) or _order(keywords, model.order)
         dtype = None if name == "to_device" else _argument(args, 1, keywords, "dtype")
@@ -184,11 +193,14 @@ def elementwise(operator: str, operands: Sequence[Value]) -> Value:
     arrays: list[Array] = [operand for operand in operands if is_array(operand)]
     if operator == "@" or any(array.shape != arrays[0].shape for array in arrays):
         return None
-    dtype = max((array.dtype for array in arrays), key=lambda dtype: (dtype.kind is Kind.FLOAT, dtype.itemsize))
+    dtype = arrays[0].dtype
+    plain = all(is_array(each) and each.dtype == dtype or isinstance(each, int | float) for each in operands)
     if operator in ("<", "<=", ">", ">=", "==", "!="):
         dtype = DTYPES["bool"]
+    elif not plain or dtype.name.startswith(("complex", "bool")):
+        dtype = ASSUMED_DTYPE
     elif dtype.kind is Kind.INT and (operator == "/" or any(isinstance(operand, float) for operand in operands)):
-        dtype = DTYPES["float64"]
+        dtype = DTYPES["float64"] if dtype.itemsize >= 4 else ASSUMED_DTYPE
     return allocate(arrays[0].shape, dtype, arrays[0].order)
 
 
@@ -234,7 +246,7 @@ def call_method(state: State, owner: Value, name: str, args: list[Value], keywor
             "float": DTYPES["float32"],
             "double": DTYPES["float64"],
         }.get(name)
-        dtype = cast or (ASSUMED_DTYPE if name == "astype" else array.dtype)
+        dtype = cast or (ASSUMED_DTYPE if name in ("astype", "type", "to") else array.dtype)
         return allocate(array.shape, dtype, _order(keywords, "C" if name in ("copy", "contiguous") else array.order))
     if name == "numel":
         return attribute(state, array, "size")

@@ -14,7 +14,7 @@ from warplint.host.objects import OpenArray
 from warplint.host.state import length_symbol, scalar, size_symbol
 from warplint.ir.arrays import Buffer, View, new_array
 from warplint.ir.ops import Op
-from warplint.ir.values import ASSUMED_DTYPE, External, Namespace, Unknown, Value
+from warplint.ir.values import ASSUMED_DTYPE, DType, External, Namespace, Unknown, Value
 from warplint.terms import Int, Kind, Role, Scalar, Symbol, Term, Trait, Truth
 
 MAX_VARIANTS = 4
@@ -78,7 +78,7 @@ def setups_of(launch: Launch) -> list[Setup]:
             setup.grid, said = assumed_grid(launch.kernel, setup.threads)
             setup.assumptions += said
         setup.facts = terms.all_of(setup.facts, *(terms.at_least(size, 1) for size in setup.grid))
-        adds_nothing = launch.generalised and (setup.grid_is_assumed or not terms.symbols_of(*setup.grid))
+        adds_nothing = launch.generalised and setup.grid_is_assumed
         if setup.facts is not False and not adds_nothing:
             setups.append(setup)
     return setups
@@ -93,7 +93,7 @@ def _as_written(launch: Launch) -> Setup:
     buffers: dict[str, Buffer] = {}
     values = {**dict(zip(graph.parameters, passed, strict=True)), **graph.captured}
     arguments = {op: _argument(launch, op, value, sizes, buffers) for op, value in values.items()}
-    preferred = terms.all_of(launch.path, *launch.preferred)
+    preferred = terms.all_of(launch.path, launch.preferred)
     setup = Setup(
         launch,
         grid=_sizes(configuration[0], MAX_GRID),
@@ -167,6 +167,8 @@ def _argument(launch: Launch, op: Op, value: Value, sizes: dict[Term, Scalar], b
             buffers,
             "constant" if op in launch.kernel.graph.captured and op not in usage.written else "global",
         )
+    if not isinstance(value, int | float | complex | str | Term | View | Namespace | DType | Unknown | External):
+        value = value if value is None and op.data not in usage.needed else Unknown(op.data)
     if isinstance(value, Unknown | External):
         return scalar(value) if op in usage.integers else terms.function(value.name, (), Kind.FLOAT, Trait.DATA)
     return value
@@ -197,7 +199,7 @@ def _array(
     buffers: dict[str, Buffer],
     space: str,
 ) -> Value:
-    if isinstance(value, Namespace) or value is None:
+    if value is None and name not in launch.kernel.usage.needed:
         return value
     if isinstance(value, View) and len(value.axes) >= rank:
         if space == "constant" and not value.buffer.on_device:

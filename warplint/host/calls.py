@@ -5,13 +5,13 @@ from __future__ import annotations
 import re
 from abc import abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 from warplint import terms
 from warplint.host import arrays, library
 from warplint.host.arrays import Keywords
-from warplint.host.expressions import Expressions
+from warplint.host.expressions import Exhausted, Expressions
 from warplint.host.launch import Launch
 from warplint.host.objects import (
     MISSING,
@@ -28,7 +28,7 @@ from warplint.host.objects import (
     Table,
     forced,
 )
-from warplint.host.state import merged
+from warplint.host.state import joined, merged
 from warplint.ir import syntax
 from warplint.ir.arrays import Buffer, View, new_array
 from warplint.ir.syntax import FunctionDef, Node, Span
@@ -41,6 +41,7 @@ if TYPE_CHECKING:
 MAX_DEPTH = 12
 MAX_HELPER_DEPTH = 4
 MAX_HELPER_CHARACTERS = 3000
+HELPER_STEPS = 1500
 MAX_GENERALISED = 3
 FORALL_BLOCK = 1024
 
@@ -110,7 +111,12 @@ class Calls(Expressions):
         match callee:
             case Either():
                 arms = [lambda arm=arm: self.call_value(arm, args, keywords) for arm in (callee.then, callee.otherwise)]
-                return self.fork(callee.condition, *arms)
+                first = len(self.launches)
+                result = self.fork(callee.condition, *arms)
+                for launch in self.launches[first:]:  # the arguments may go with only one of the kernels
+                    if launch.args is not None and len(launch.args) != len(launch.kernel.graph.parameters):
+                        launch.args = None
+                return result
             case Bound():
                 return self.call_value(callee.callee, [*callee.args, *args], callee.keywords | keywords)
             case Configured():
@@ -131,12 +137,12 @@ class Calls(Expressions):
                 result = self._follow(callee, args, keywords)
             case Jitted(dialect="cpu"):
                 result = self._follow(callee.function, args, keywords)
-            case Jitted(dialect="cupyx.jit") if len(args) >= 3 and self.site:
-                configuration = (*args[:2], None, args[3] if len(args) > 3 else keywords.get("shared_mem", 0))
-                items = self.items(args[2])
-                return self._launch(
-                    Configured(callee, configuration, self.site), None if items is None else list(items), {}
-                )
+            case Jitted(dialect="cupyx.jit") if len(args) + len(keywords) >= 3 and self.site:
+                named = dict(zip(("grid", "block", "args", "shared_mem"), args, strict=False)) | keywords
+                grid, block, packed = (named.get(name, self.unknown(name)) for name in ("grid", "block", "args"))
+                items = self.items(packed)
+                configured = Configured(callee, (grid, block, None, named.get("shared_mem", 0)), self.site)
+                return self._launch(configured, None if items is None else list(items), {})
             case Jitted() if not callee.device and self.site and "**" not in keywords:
                 return self._launch(Configured(callee, (), self.site), args, keywords)
             case Class():
@@ -192,6 +198,12 @@ class Calls(Expressions):
         if self.path is False:
             return
         self.frames[-1].launched = True
+        if configured.kernel.dialect == "cupyx.jit" and len(configured.configuration) == 2:
+            keywords = {name: value for name, value in keywords.items() if name != "stream"}
+            if "shared_mem" in keywords:
+                configured = replace(
+                    configured, configuration=(*configured.configuration, None, keywords.pop("shared_mem"))
+                )
         settled = None if args is None else [self._frozen(arg) for arg in args]
         compiled = self.program.lowered(configured.kernel)
         self.launches.append(
@@ -205,7 +217,7 @@ class Calls(Expressions):
                 args=settled,
                 keywords=tuple(name for name in keywords if name != "**"),
                 path=self.path,
-                preferred=tuple(self.preferred),
+                preferred=self.preferred,
                 ranks=self.ranks,
                 unset=frozenset(buffer for buffer, unset in self.unset.items() if unset),
                 validated=frozenset(self.validated),
@@ -243,10 +255,25 @@ class Calls(Expressions):
         if self.generalising and self.program.leads_to_launch(definition.name) and not builds:
             return MISSING
         frame = Frame(function, self.site, is_helper=is_helper and not builds)
+        if frame.is_helper:
+            return self._follow_briefly(frame, self.bind(function, args, keywords))
         result = self.enter(frame, self.bind(function, args, keywords))
         if frame.launched and not self.generalising and self.program.count_generalised(definition) <= MAX_GENERALISED:
             self._generalise(function, args, keywords)
         return result
+
+    def _follow_briefly(self, frame: Frame, variables: Table) -> Value:
+        """A helper that takes too many steps is left unknown, so that the run still comes to its launches."""
+        steps, mark, path, loops = self.steps, len(self.journal), self.path, self.loops
+        self.steps = allowed = min(steps, HELPER_STEPS)
+        try:
+            return self.enter(frame, variables)
+        except Exhausted:
+            self.undo(mark)
+            self.path, self.loops = path, loops
+            return MISSING
+        finally:
+            self.steps += steps - allowed
 
     def enter(self, frame: Frame, variables: Table) -> Value:
         assert frame.function and isinstance(frame.function.scope, Scope)
@@ -260,7 +287,7 @@ class Calls(Expressions):
             self.frames.pop()
             self.scope, self.site = outer, site
         returns = frame.returns + [(self.path, None)] * (self.path is not False)
-        self.path = terms.any_of(*(path for path, _ in returns))
+        self.path = joined(*(path for path, _ in returns))
         result = returns[-1][1] if returns else None
         for path, value in returns[-2::-1]:
             own = [part for part in terms.conjuncts(path) if part not in terms.conjuncts(self.path)]
@@ -283,7 +310,7 @@ class Calls(Expressions):
                 variables[name] = unused.pop(name)
             else:
                 default = function.defaults.get(name, MISSING)
-                open_ = default is MISSING or (default is None and "**" in keywords)
+                open_ = default is MISSING or (isinstance(default, bool | None) and "**" in keywords)
                 variables[name] = self.unknown(name, True) if open_ else set_at(default, parameter.span)
         return variables
 
@@ -292,7 +319,7 @@ class Calls(Expressions):
         self.generalising = True
         try:
             with self.trial():
-                self.path, self.preferred = True, []
+                self.path = self.preferred = True
                 before = self.bind(function, args, keywords)
                 symbols: dict[object, Value] = {}
                 variables = {name: self._freed(name, value, symbols) for name, value in before.items()}
@@ -359,6 +386,12 @@ class Calls(Expressions):
         return instance
 
     def _setters(self, of: Class, name: str) -> list[Function]:
+        if (of, name) not in self.program.setters:
+            self.program.setters[of, name] = self._find_setters(of, name)
+        return self.program.setters[of, name]
+
+    @staticmethod
+    def _find_setters(of: Class, name: str) -> list[Function]:
         assigns = re.compile(rf"\bself\.{re.escape(name)}\b(?:[\w\s,.]*,[\w\s.]*)?\s*[-+*]?=(?!=)")
         members = [
             (each, node) for each in of.lineage() for node in each.definition.body if isinstance(node, FunctionDef)
@@ -366,7 +399,7 @@ class Calls(Expressions):
         return [
             Function(node, each.scope.parent or each.scope)
             for each, node in members
-            if node.name != "__init__" and assigns.search(node.text)
+            if node.name != "__init__" and f"self.{name}" in node.text and assigns.search(node.text)
         ]
 
     def missing_attribute(self, owner: Instance, name: str) -> Value:

@@ -335,6 +335,9 @@ class Expressions(State, ABC):
         if isinstance(owner, OpenShape) and isinstance(index, Slice) and index.start is index.step is None:
             if isinstance(index.stop, int) and index.stop >= 0 and owner.name not in self.ranks:
                 return tuple(length_symbol(owner.name, axis) for axis in range(min(index.stop, MAX_ITEMS)))
+        if isinstance(owner, OpenShape) and isinstance(index, Slice) and owner.name not in self.ranks:
+            self.ranks[owner.name] = 1 + (index.start if isinstance(index.start, int) and 0 < index.start < 4 else 0)
+            self.guessed.add(owner.name)
         if (items := self.items(owner)) is None:
             return None
         if isinstance(index, int):

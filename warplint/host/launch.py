@@ -34,7 +34,7 @@ class Launch:
     args: list[Value] | None = None  # None where even their number is unknown
     keywords: tuple[str, ...] = ()
     path: Truth = True
-    preferred: tuple[Truth, ...] = ()
+    preferred: Truth = True
     ranks: dict[str, int] = field(default_factory=dict)
     unset: frozenset[Buffer] = frozenset()  # device arrays that nothing has written
     patched: set[Buffer] = field(default_factory=set)  # arrays that the host or another launch writes too

@@ -171,6 +171,7 @@ class Either:
     condition: Term
     then: Value
     otherwise: Value
+    depth: int = 1
 
 
 @dataclass(eq=False)

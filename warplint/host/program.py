@@ -11,7 +11,7 @@ from pathlib import Path
 
 from warplint.analysis.usage import Usage
 from warplint.frontend.lower import lower
-from warplint.frontend.parse import parse, parses
+from warplint.frontend.parse import parse
 from warplint.hardware.targets import find_target
 from warplint.host.expressions import Exhausted
 from warplint.host.launch import Kernel, Launch
@@ -21,7 +21,7 @@ from warplint.ir import syntax
 from warplint.ir.syntax import FunctionDef, Node
 from warplint.ir.values import External, Function, Jitted, Unknown, Value
 from warplint.options import Options
-from warplint.project.document import Document, read_document
+from warplint.project.document import Document
 from warplint.project.sources import THREAD_IDS, Sources
 from warplint.results import InputError
 
@@ -38,7 +38,7 @@ def parser_of(sources: Sources) -> Parsed:
 
     @cache
     def parsed(path: Path) -> tuple[Document, list[Node]]:
-        document = read_document(str(path), sources.content(path), parses)
+        document = sources.document(path)
         return document, parse(document)
 
     return parsed
@@ -70,6 +70,7 @@ class Program:
         self.entered: set[FunctionDef] = set()
         self.launching: set[str] = set()  # the names of the functions and classes that lead to a launch
         self.kernels: dict[Jitted, Kernel] = {}
+        self.setters: dict[tuple[Class, str], list[Function]] = {}  # the methods that assign each attribute
         self._generalised: Counter[FunctionDef] = Counter()
 
     def module(self, path: Path, before_running: Callable[[Module], None] = lambda _: None) -> Module:
@@ -133,7 +134,7 @@ class Program:
     def lowered(self, jitted: Jitted) -> Kernel:
         """A kernel as it is compiled at its first launch."""
         if jitted not in self.kernels:
-            graph = lower(jitted.function)
+            graph = lower(jitted.function, jitted.dialect)
             self.kernels[jitted] = Kernel(jitted, graph, Usage(graph))
         return self.kernels[jitted]
 
@@ -178,6 +179,7 @@ def _run_all(run: Run, statements: list[Node]) -> None:
         path = run.path
         run.statements([node])
         run.path = path if run.path is False else run.path
+        run.preferred = True
 
 
 def _is_main_guard(test: Node) -> bool:

@@ -10,16 +10,20 @@ from warplint import terms
 from warplint.host.objects import MISSING, Dictionary, Either, Listing, OpenArray, OpenShape, Range, Table
 from warplint.ir.arrays import View, new_array, trip_count
 from warplint.ir.values import External, Unknown, Value
+from warplint.terms.logic import factored
 from warplint.terms import Int, Role, Scalar, Symbol, Term, Truth
 
 MAX_ITEMS = 64
+MAX_SYMBOLS = 8  # in a condition or a merged value; past that it is simply unknown
+MAX_ALTERNATIVES = 3
+MAX_CONDITIONS = 16
 Changes = dict[tuple[int, Any], tuple[Table, Value]]
 
 
 class State:
     def __init__(self, ranks: Mapping[str, int]) -> None:
         self.path: Truth = True  # False where the code cannot be reached
-        self.preferred: list[Truth] = []  # the conditions of the arms that `settled` took
+        self.preferred: Truth = True  # the conditions of the arms that `settled` took
         self.journal: list[tuple[Table, Any, Value]] = []
         self.ranks = dict(ranks)
         self.guessed: set[str] = set()  # the inputs whose rank had to be guessed
@@ -45,7 +49,7 @@ class State:
 
     @contextmanager
     def trial(self) -> Iterator[None]:
-        mark, path, preferred = len(self.journal), self.path, list(self.preferred)
+        mark, path, preferred = len(self.journal), self.path, self.preferred
         try:
             yield
         finally:
@@ -55,6 +59,8 @@ class State:
     def fork(self, condition: Truth, then: Callable[[], Value], otherwise: Callable[[], Value]) -> Value:
         """Run both arms of a branch, and merge what they leave."""
         before = self.path
+        if isinstance(condition, Term) and len(condition.symbols) > MAX_SYMBOLS:
+            condition = self.flag()
         paths = terms.all_of(before, condition), terms.all_of(before, terms.negate(condition))
         if not isinstance(condition, Term) or paths[0] is False or paths[1] is False:
             return otherwise() if paths[0] is False else then()
@@ -62,7 +68,8 @@ class State:
         for path, arm in zip(paths, (then, otherwise), strict=True):
             mark, self.path = len(self.journal), path
             outcomes.append((arm(), self.path, self.undo(mark)))
-        self.path = terms.any_of(outcomes[0][1], outcomes[1][1])
+        unchanged = outcomes[0][1] is paths[0] and outcomes[1][1] is paths[1]
+        self.path = before if unchanged else joined(outcomes[0][1], outcomes[1][1])
         alive = [outcome for outcome in outcomes if outcome[1] is not False]
         for place, (table, _) in {key: change for _, _, changes in alive for key, change in changes.items()}.items():
             old = table.get(place[1], MISSING)
@@ -76,14 +83,15 @@ class State:
     def settled(self, value: Value) -> Value:
         """One arm of an `Either`: the one that the path takes, or else the one of which more is known."""
         while isinstance(value, Either):
-            known = terms.all_of(self.path, *self.preferred)
+            known = terms.all_of(self.path, self.preferred)
             known = self.path if known is False else known
             take_then = _knowledge(value.then) >= _knowledge(value.otherwise)
             condition = value.condition if take_then else terms.negate(value.condition)
             if terms.all_of(known, condition) is False:
                 take_then = not take_then
             else:
-                self.preferred.append(condition)
+                recent = self.preferred if len(terms.conjuncts(self.preferred)) < MAX_CONDITIONS else True
+                self.preferred = tamed(terms.all_of(recent, condition))
             value = value.then if take_then else value.otherwise
         return value
 
@@ -153,6 +161,27 @@ class State:
                 self.unset[item.buffer] = False
 
 
+def joined(*paths: Truth) -> Truth:
+    """The condition where paths meet. What only some of them know is kept only if it is about sizes."""
+    alive = [path for path in paths if path is not False]
+    if len(alive) < 2:
+        return tamed(alive[0]) if alive else False
+    common, rests = factored(alive)
+    about_sizes = [terms.all_of(*filter(_is_about_sizes, terms.conjuncts(rest))) for rest in rests]
+    return tamed(terms.all_of(common, terms.any_of(*about_sizes)))
+
+
+def _is_about_sizes(condition: Term) -> bool:
+    return len(condition.symbols) <= 4 and all(symbol.role is not Role.FLAG for symbol in condition.symbols)
+
+
+def tamed(path: Truth) -> Truth:
+    keep = [part for part in terms.conjuncts(path) if part.op != "or" or _is_about_sizes(part)]
+    if len(keep) > 2 * MAX_CONDITIONS:
+        keep = list(filter(_is_about_sizes, keep))[:MAX_CONDITIONS]
+    return path if len(keep) == len(terms.conjuncts(path)) else terms.all_of(*keep)
+
+
 def length_symbol(name: str, axis: int) -> Symbol:
     base, mark, serial = name.partition("#")
     return terms.symbol(f"{base}.shape[{axis}]{mark}{serial}", Role.LENGTH, 1)
@@ -186,5 +215,10 @@ def merged(condition: Truth, then: Value, otherwise: Value) -> Value:
     numbers = [isinstance(value, int | float | Term) for value in (then, otherwise)]
     left, right = scalar(then), scalar(otherwise)
     if any(numbers) and left is not None and right is not None:
-        return terms.choose(condition, left, right)
-    return Either(condition, then, otherwise)
+        if len(terms.symbols_of(condition, left, right)) <= MAX_SYMBOLS:
+            return terms.choose(condition, left, right)
+        return Unknown(f"value#{abs(hash((condition, left, right)))}", is_input=False)
+    depth = 1 + max(arm.depth if isinstance(arm, Either) else 0 for arm in (then, otherwise))
+    return (
+        Either(condition, then, otherwise, depth) if depth <= MAX_ALTERNATIVES else max(otherwise, then, key=_knowledge)
+    )

@@ -8,6 +8,7 @@ from warplint import terms
 from warplint.host import arrays
 from warplint.host.calls import Calls
 from warplint.host.objects import MISSING, Class, Dictionary, Instance, Lazy, Listing, Range, Scope
+from warplint.host.state import joined
 from warplint.ir import syntax
 from warplint.ir.arrays import View
 from warplint.ir.syntax import Node
@@ -187,12 +188,12 @@ class Run(Calls):
             self.loops -= 1
             breaks, self.jumps = self.jumps["break"], outer
         self.statements(node.orelse)
-        self.path = terms.any_of(self.path, *breaks)
+        self.path = joined(self.path, *breaks)
 
     def _round(self, node: syntax.Loop) -> None:
         assert self.jumps is not None
         self.statements(node.body)
-        self.path = terms.any_of(self.path, *self.jumps["continue"])
+        self.path = joined(self.path, *self.jumps["continue"])
         self.jumps["continue"].clear()
 
     def _for(self, node: syntax.Loop, target: Node) -> None:

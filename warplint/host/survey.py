@@ -126,14 +126,9 @@ class Survey:
     def _explore_callers(self, module: Module, names: Sequence[str], scripts_only: bool = False) -> None:
         sources = self.program.sources
         paths = sources.mentioning(module.path, set(names) - {"main"})
+        paths = [path for path in paths if b"def test_" not in sources.searchable(path)]
         if scripts_only:
-            paths = [
-                path
-                for path in paths
-                if path.name != "__init__.py"
-                and sources.users_of(path) == {path}
-                and not re.search(rb"def test_", sources.searchable(path))
-            ]
+            paths = [path for path in paths if path.name != "__init__.py" and sources.users_of(path) == {path}]
         for path in paths[:MAX_CALLER_FILES]:
             self.program.module(path, self._index)
 
@@ -208,7 +203,7 @@ class Survey:
                     action(run)
                     self._enter_inner_functions(run)
                 for each in self.program.jitted[jitted:]:  # while their closures last
-                    if not each.device and each.function.definition.span.path == str(self.home):
+                    if self._is_wanted(each):
                         self.program.lowered(each)
             ranks = _better_ranks(run)
             if attempt or not ranks:
@@ -236,6 +231,18 @@ class Survey:
             if "def " in definition.text and COMPILES.search(definition.text):
                 pending += [node for node in syntax.walk(definition.body) if isinstance(node, FunctionDef)]
 
+    def _is_wanted(self, jitted: Jitted) -> bool:
+        definition, only = jitted.function.definition, self.program.options.only_kernels
+        return (
+            not jitted.device
+            and definition.span.path == str(self.home)
+            and (not only or definition.name in only or self._may_call(definition, only))
+        )
+
+    @staticmethod
+    def _may_call(definition: FunctionDef, names: Sequence[str]) -> bool:
+        return any(name in definition.text for name in names)
+
     def _is_ours(self, jitted: Jitted) -> bool:
         path = Path(jitted.function.definition.span.path)
         return path == self.home or not self.program.sources.may_define_kernels(path)
@@ -246,9 +253,7 @@ class Survey:
         for launch in program.launches:
             if self._is_ours(launch.kernel.jitted):
                 found.launches.setdefault(launch.kernel.definition, []).append(launch)
-        candidates = [
-            each for each in program.jitted if not each.device and each.function.definition.span.path == str(self.home)
-        ]
+        candidates = list(filter(self._is_wanted, program.jitted))
         kernels: dict[FunctionDef, Kernel] = {}
         for kernel in map(program.lowered, candidates):
             known = kernels.get(kernel.definition)
@@ -312,10 +317,13 @@ def _better_ranks(run: Run) -> dict[str, int]:
         }
         grid_axes = max((axis + 1 for _, axis in usage.ids), default=1)
         sizes = terms.symbols_of(
-            *(size for each in launch.configuration[:1] for size in (each if isinstance(each, tuple) else [each]))
+            *(size for each in launch.configuration[:2] for size in (each if isinstance(each, tuple) else [each]))
         )
         for name in run.guessed & (set(passed) | {_shape_name(symbol) for symbol in sizes}):
-            ranks[name] = passed.get(name) or grid_axes
+            used = sum(_shape_name(symbol) == name for symbol in sizes)
+            ranks[name] = passed.get(name) or (
+                run.ranks[name] + grid_axes - 1 if used == run.ranks[name] or used == 1 else run.ranks[name]
+            )
     return ranks if any(rank != run.ranks[name] for name, rank in ranks.items()) else {}
 
 

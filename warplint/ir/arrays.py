@@ -150,6 +150,15 @@ class View:
         shape = [*outer, terms.floor_div(last * self.dtype.itemsize, dtype.itemsize)]
         return new_array(self.buffer, shape, dtype, "C", self.address)
 
+    def component(self, imaginary: bool) -> View:
+        """The real or the imaginary parts of an array of complex numbers."""
+        if self.dtype.kind is not None and not self.dtype.name.startswith("complex"):
+            return self
+        half = DType(f"float{4 * self.dtype.itemsize}", self.dtype.itemsize // 2, terms.Kind.FLOAT)
+        return replace(
+            self, frame=self.frame._replace(offset=self.frame.offset + half.itemsize * imaginary, dtype=half)
+        )
+
     def substitute(self, values: terms.Values) -> View:
         def each(sizes: tuple[Int, ...]) -> tuple[Int, ...]:
             return tuple([terms.substitute(size, values) for size in sizes])

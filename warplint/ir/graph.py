@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from warplint.ir.ops import Block, Code, Loop, Op
 from warplint.ir.syntax import FunctionDef
-from warplint.ir.values import Value
+from warplint.ir.values import Function, Value
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -22,6 +22,7 @@ Edge = tuple[Block, Block]
 class Graph:
     parameters: list[Op] = field(default_factory=list)
     captured: dict[Op, Value] = field(default_factory=dict)  # the parameters that globals and closures fill
+    frozen: dict[tuple[Function, str], Value] = field(default_factory=dict)  # each function's globals, as compiled
     inlined: set[FunctionDef] = field(default_factory=set)
     blocks: list[Block] = field(default_factory=list)  # in topological order, back edges aside
     items: list[Block | Loop] = field(default_factory=list)  # the same, with each loop as one item

@@ -39,16 +39,24 @@ class Document:
         return Place(self.path, cell, line - start + 1, column + shift + 1, end_line - start + 1, end_column + 1, text)
 
 
-def read_document(path: str, content: bytes, parses: Callable[[str], bool]) -> Document:
+def read_document(path: str, content: bytes | str, parses: Callable[[str], bool]) -> Document:
     """Decode a file and check its syntax. `parses` has the last word on what this Python cannot parse."""
     if path.endswith(".ipynb"):
         return _notebook(path, content, parses)
-    try:
-        text = decode_source(content)
-    except (SyntaxError, UnicodeError, LookupError) as error:
-        raise InputError(Place(path, line=_undecodable_line(content)), f"cannot decode: {error}") from error
+    text = (
+        _decoded(path, content)
+        if isinstance(content, bytes)
+        else re.sub(r"\r\n?", "\n", content).removeprefix("\ufeff")
+    )
     _check_syntax(path, 0, text, parses)
     return Document(path, text)
+
+
+def _decoded(path: str, content: bytes) -> str:
+    try:
+        return decode_source(content)
+    except (SyntaxError, UnicodeError, LookupError) as error:
+        raise InputError(Place(path, line=_undecodable_line(content)), f"cannot decode: {error}") from error
 
 
 def _undecodable_line(content: bytes) -> int:
@@ -74,7 +82,7 @@ def _check_syntax(path: str, cell: int, text: str, parses: Callable[[str], bool]
             raise InputError(Place(path, cell, line, column, line, column), f"cannot parse: {message}") from error
 
 
-def _notebook(path: str, content: bytes, parses: Callable[[str], bool]) -> Document:
+def _notebook(path: str, content: bytes | str, parses: Callable[[str], bool]) -> Document:
     try:
         cells = [(cell["cell_type"], "".join(cell["source"])) for cell in json.loads(content)["cells"]]
     except (ValueError, KeyError, TypeError) as error:

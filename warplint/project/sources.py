@@ -8,6 +8,8 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache, cached_property
 from pathlib import Path
 
+from warplint.project.document import Document, read_document
+
 LIBRARIES = frozenset(["numba", "numba_cuda_mlir", "numpy", "cupy", "cupyx", "torch", *sys.stdlib_module_names])
 THREAD_IDS = r"\b(?:threadIdx|blockIdx)\b|(?:cuda|cu|jit)\.grid(?:size)?\s*\("
 _KERNEL_HINT = re.compile(rf"{THREAD_IDS}|cuda\.jit\b|\brawkernel\b|\.grid\s*\(\s*[123]\s*\)|\.syncthreads\b".encode())
@@ -19,6 +21,7 @@ class Sources:
     def __init__(self, files: Sequence[Path], overlays: Mapping[Path, str]) -> None:
         self.files = sorted({*files, *overlays})
         self.overlays = overlays
+        self._documents: dict[Path, Document] = {}
         self._known = set(self.files)
         self._folders = {
             folder for parent in {path.parent for path in self.files} for folder in (parent, *parent.parents)
@@ -28,6 +31,12 @@ class Sources:
 
     def _read(self, path: Path) -> bytes:
         return self.overlays[path].encode(errors="replace") if path in self.overlays else path.read_bytes()
+
+    def document(self, path: Path) -> Document:
+        """A file's checked text. Raises `InputError` or `OSError`."""
+        if path not in self._documents:
+            self._documents[path] = read_document(str(path), self.overlays.get(path) or self.content(path), _parses)
+        return self._documents[path]
 
     def searchable(self, path: Path) -> bytes:
         """A file's bytes, or none if it cannot be read. That is reported only where the file is checked."""
@@ -108,6 +117,12 @@ class Sources:
             return []
         pattern = re.compile(rb"\b(?:%s)\b" % b"|".join(map(re.escape, words)))
         return [path for path in sorted(self.users_of(home) - {home}) if pattern.search(self.searchable(path))]
+
+
+def _parses(text: str) -> bool:
+    from warplint.frontend.parse import parses  # LibCST is slow to import, and only new or broken syntax needs it
+
+    return parses(text)
 
 
 def _reachable(start: Iterable[Path], neighbours: Callable[[Path], Iterable[Path]]) -> set[Path]:

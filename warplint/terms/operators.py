@@ -73,6 +73,9 @@ def _rounded(way: str, value: Term) -> Int:
     if (ratio := _ratio(value)) is None:
         return make("apply", (value,), Kind.INT, data=way, traits=Trait.INEXACT)
     down, up = integers.floor_div(*ratio), integers.ceil_div(*ratio)
+    if way == "round":  # a tie goes to the even side
+        top, bottom = 2 * ratio[0] + ratio[1], 2 * ratio[1]
+        return integers.floor_div(top, bottom) - as_int(logic.equal(integers.modulo(top, 2 * bottom), bottom))
     if way == "int":
         return integers.choose_int(logic.at_least(ratio[0], 0), down, up) if bounds(ratio[1])[1] > 0 else down
     return down if way == "floor" else up
@@ -123,7 +126,7 @@ _MATH = (
     "acos acosh asin asinh atan atan2 atanh cbrt copysign cos cosh degrees erf erfc exp exp2 expm1 fabs fmod gamma "
     "hypot ldexp lgamma log log10 log1p log2 nextafter pow radians remainder sin sinh sqrt tan tanh"
 ).split()
-_ON_NUMBERS: dict[str, Callable[..., Any]] = {
+ON_NUMBERS: dict[str, Callable[..., Any]] = {
     "+": operator.add, "-": operator.sub, "*": operator.mul, "/": _divide, "**": _power,
     "//": lambda left, right: left // right if right else 0, "%": lambda left, right: left % right if right else 0,
     "&": operator.and_, "|": operator.or_, "^": operator.xor, "<<": integers.shift_left, ">>": integers.shift_right,
@@ -157,11 +160,11 @@ _ON_ANY: dict[str, Callable[..., Scalar]] = {
 }  # fmt: skip
 for _bits in (8, 16, 32, 64):
     for _name in (f"int{_bits}", f"uint{_bits}"):
-        _ON_NUMBERS[_name] = _ON_ANY[_name] = partial(
+        ON_NUMBERS[_name] = _ON_ANY[_name] = partial(
             lambda bits, signed, value: wrap(as_int(value), bits, signed), _bits, _name[0] == "i"
         )
 
-KNOWN_OPERATORS = frozenset(_ON_NUMBERS)
+KNOWN_OPERATORS = frozenset(ON_NUMBERS)
 LINEAR_IN_REALS = frozenset(["+", "-", "neg", "pos", "float", "float32", "abs", "min", "max", *_PREDICATES])
 
 
@@ -170,7 +173,7 @@ def apply(name: str, *args: Scalar) -> Scalar:
     for arg in args:
         if isinstance(arg, Term):
             return _on_terms(name, args)
-    if (on_numbers := _ON_NUMBERS.get(name)) is None:
+    if (on_numbers := ON_NUMBERS.get(name)) is None:
         return function(name, args, Kind.FLOAT, Trait.INEXACT)
     try:
         result: Scalar = on_numbers(*args)
@@ -192,7 +195,9 @@ def _on_terms(name: str, args: tuple[Scalar, ...]) -> Scalar:
         return function(name, args, Kind.INT, Trait.UNKNOWN | Trait.INEXACT)
     if name in _BIT_COUNTS:
         return make("apply", args, Kind.INT, 0, 32 if name == "popc" else 64, name, Trait.INEXACT)
-    if name in ("brev", "gcd") or (name == "round" and len(args) == 1):
+    if name == "round" and len(args) == 1 and isinstance(args[0], Term):
+        return _rounded(name, args[0])
+    if name in ("brev", "gcd"):
         return make("apply", args, Kind.INT, data=name, traits=Trait.INEXACT)
     scaled = name in ("*", "/") and not isinstance(args[-1], Term) or name == "*" and not isinstance(args[0], Term)
     traits = 0 if scaled or name in LINEAR_IN_REALS else Trait.INEXACT

@@ -109,12 +109,14 @@ def make(
     traits: int = 0,
 ) -> Term:
     """Intern a term as it stands. Only the constructors that know an op's normal form call this."""
-    key = (op, tuple([arg if isinstance(arg, Term) else repr(arg) for arg in args]), data, kind, low, high, traits)
+    exact = op == "apply" or op == "choose" or op == "function"  # where 1, 1.0 and True are not the same
+    plain = tuple([arg if isinstance(arg, Term) else repr(arg) for arg in args]) if exact else args
+    key = (op, plain, data, kind is Kind.INT, kind is Kind.BOOL, low, high, traits)
     term = _interned.get(key)
     if term is None:
         term = _interned[key] = Term()
         term.op, term.args, term.data, term.kind, term.low, term.high = op, args, data, kind, low, high
-        symbols, hashes = _NO_SYMBOLS, [crc32(f"{op}{data}".encode())]
+        symbols, hashes = _NO_SYMBOLS, [hash(data) if op == "sum" else crc32(f"{op}{data}".encode())]
         for arg in args:
             if isinstance(arg, Term):
                 symbols = symbols if arg.symbols <= symbols else symbols | arg.symbols
@@ -227,6 +229,11 @@ def widened(low: float, high: float) -> tuple[float, float]:
 
 
 def _combine(left: Int, right: Int, weight: int) -> Int:
+    if isinstance(left, Term) and not isinstance(right, Term) and abs(right) < 2**64:  # by far the most common
+        if not right:
+            return left
+        if left.op == "sum" and (constant := left.data[0] + (shift := int(weight * right))):
+            return make("sum", left.args, Kind.INT, left.low + shift, left.high + shift, (constant, left.data[1]))
     constant, coefficients = linear(left)
     other_constant, others = linear(right)
     for monomial, coefficient in others.items():
