@@ -6,10 +6,10 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from warplint.options import Options
-from warplint.sightings import Analysis, internal_failure, merged_findings
-from warplint.project.document import read_document
+from warplint.project.index import Index
 from warplint.project.sources import Sources
 from warplint.results import Failure, InputError, Place, Result
+from warplint.sightings import Analysis, internal_failure, merged_findings
 
 
 def analyse(
@@ -20,23 +20,25 @@ def analyse(
     progress: Callable[[int, int], None] | None = None,
 ) -> Result:
     """Findings with a place in a `named` file. Launches and helpers are looked up in all of `project`."""
-    from warplint.frontend.parse import parses
     from warplint.host.program import parser_of
     from warplint.job import analyse_file
 
-    sources = Sources([*named, *project], overlays)
+    index = Index(map(str, [*named, *project]), {str(path): text for path, text in overlays.items()})
+    sources = Sources((), {}, index)
     wanted = set(named)
     result = Result(files=len(wanted))
     for path in sorted(wanted):
         try:
-            result.errors += read_document(str(path), sources.content(path), parses).broken
+            result.errors += sources.document(path).broken
         except InputError as error:
             result.errors.append(error.failure)
         except OSError as error:
             result.errors.append(Failure("input", Place(str(path)), f"cannot read: {error.strerror}"))
-    homes = [path for path in sources.files if sources.may_define_kernels(path)]
+    near = map(Path, index.needed_by(index.users_of(map(str, wanted))))
     homes = [
-        path for path in homes if path in wanted or not wanted.isdisjoint(sources.needed_by(sources.users_of(path)))
+        path
+        for path in sorted(near)
+        if sources.may_define_kernels(path) or (path in wanted and index.facts[str(path)]["copies"])
     ]
     parsed, analyses = parser_of(sources), []
     for done, path in enumerate(homes):

@@ -39,8 +39,19 @@ class Document:
         return Place(self.path, cell, line - start + 1, column + shift + 1, end_line - start + 1, end_column + 1, text)
 
 
-def read_document(path: str, content: bytes | str, parses: Callable[[str], bool]) -> Document:
-    """Decode a file and check its syntax. `parses` has the last word on what this Python cannot parse."""
+def _libcst_parses(text: str) -> bool:
+    from warplint.frontend.parse import parses  # LibCST is slow to import, and only new or broken syntax needs it
+
+    return parses(text)
+
+
+def read_document(
+    path: str, content: bytes | str, parses: Callable[[str], bool] = _libcst_parses, *, sound: bool = False
+) -> Document:
+    """Decode a file and check its syntax, unless that is known to be `sound`.
+
+    `parses` has the last word on what this Python cannot parse.
+    """
     if path.endswith(".ipynb"):
         return _notebook(path, content, parses)
     text = (
@@ -48,7 +59,8 @@ def read_document(path: str, content: bytes | str, parses: Callable[[str], bool]
         if isinstance(content, bytes)
         else re.sub(r"\r\n?", "\n", content).removeprefix("\ufeff")
     )
-    _check_syntax(path, 0, text, parses)
+    if not sound:
+        _check_syntax(path, 0, text, parses)
     return Document(path, text)
 
 
@@ -85,7 +97,7 @@ def _check_syntax(path: str, cell: int, text: str, parses: Callable[[str], bool]
 def _notebook(path: str, content: bytes | str, parses: Callable[[str], bool]) -> Document:
     try:
         cells = [(cell["cell_type"], "".join(cell["source"])) for cell in json.loads(content)["cells"]]
-    except (ValueError, KeyError, TypeError) as error:
+    except (ValueError, KeyError, TypeError, RecursionError) as error:
         place = Place(path, line=getattr(error, "lineno", 1))
         raise InputError(place, f"cannot read as a Jupyter notebook: {error}") from error
     document = Document(path, "")

@@ -2,134 +2,89 @@
 
 from __future__ import annotations
 
-import re
-import sys
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import cache, cached_property
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import cache, lru_cache
 from pathlib import Path
+from typing import Any
 
 from warplint.project.document import Document, read_document
+from warplint.project.index import Index
+from warplint.project.questions import Asked, Oracle
+from warplint.project.search import THREAD_IDS as THREAD_IDS
 
-LIBRARIES = frozenset(["numba", "numba_cuda_mlir", "numpy", "cupy", "cupyx", "torch", *sys.stdlib_module_names])
-THREAD_IDS = r"\b(?:threadIdx|blockIdx)\b|(?:cuda|cu|jit)\.grid(?:size)?\s*\("
-_KERNEL_HINT = re.compile(rf"{THREAD_IDS}|cuda\.jit\b|\brawkernel\b|\.grid\s*\(\s*[123]\s*\)|\.syncthreads\b".encode())
-_CUDA_IMPORT = re.compile(rb"\bnumba\b[^\n]*(?:\bcuda\b|\*)")
-_IMPORT = re.compile(rb"""(?:from[ \t]+([\w.]+)[ \t]+)?import[ \t]+(\([^)]*\)|(?:[^\n\\;#"]|\\\r?\n)+)""")
+_KEPT_TEXTS = 64
 
 
 class Sources:
-    def __init__(self, files: Sequence[Path], overlays: Mapping[Path, str]) -> None:
-        self.files = sorted({*files, *overlays})
-        self.overlays = overlays
-        self._documents: dict[Path, Document] = {}
-        self._known = set(self.files)
-        self._folders = {
-            folder for parent in {path.parent for path in self.files} for folder in (parent, *parent.parents)
-        }
-        self.content: Callable[[Path], bytes] = cache(self._read)
-        self.imports: Callable[[Path], frozenset[Path]] = cache(self._imports)
+    """The analysis learns of the project only through this class, which can therefore tell what a result rests on."""
 
-    def _read(self, path: Path) -> bytes:
-        return self.overlays[path].encode(errors="replace") if path in self.overlays else path.read_bytes()
+    def __init__(self, files: Sequence[Path], overlays: Mapping[Path, str], index: Index | None = None) -> None:
+        self._index = index or Index(map(str, files), {str(path): text for path, text in overlays.items()})
+        self._oracle = Oracle(self._index)
+        self._asked = Asked()
+        self._path: Callable[[str], Path] = cache(Path)
+        self._searchable = lru_cache(_KEPT_TEXTS)(self._index.searchable)
+        self._document = lru_cache(_KEPT_TEXTS)(self._read_document)
+
+    @contextmanager
+    def watched(self) -> Iterator[Asked]:
+        """Notes the files that are read, and the questions that are asked, inside the block."""
+        outer, self._asked = self._asked, Asked()
+        try:
+            yield self._asked
+        finally:
+            self._asked = outer
+
+    @property
+    def files(self) -> list[Path]:
+        return sorted(map(self._path, self._ask("files")))
 
     def document(self, path: Path) -> Document:
         """A file's checked text. Raises `InputError` or `OSError`."""
-        if path not in self._documents:
-            self._documents[path] = read_document(str(path), self.overlays.get(path) or self.content(path), _parses)
-        return self._documents[path]
+        self._asked.read.add(str(path))
+        return self._document(str(path))
 
     def searchable(self, path: Path) -> bytes:
-        """A file's bytes, or none if it cannot be read. That is reported only where the file is checked."""
-        try:
-            content = self.content(path)
-        except OSError:
-            return b""
-        return content.replace(b"\\n", b"\n") if path.suffix == ".ipynb" else content
+        """A file's code as UTF-8, or none if it cannot be read."""
+        self._asked.read.add(str(path))
+        return self._searchable(str(path))
 
     def may_define_kernels(self, path: Path) -> bool:
-        text = self.searchable(path)
-        if not any(word in text for word in (b"cuda", b"cupyx", b"threadIdx", b"blockIdx", b".grid")):
-            return False
-        return bool(_KERNEL_HINT.search(text) or (b"jit" in text and _CUDA_IMPORT.search(text)))
+        self._asked.read.add(str(path))
+        return str(path) in self._index.facts and self._index.facts[str(path)]["kernels"]
 
     def locate(self, importer: Path, module: str) -> Path | None:
         """The file, or the folder of a namespace package, that an import in `importer` names."""
-        dotted = module.lstrip(".")
-        parts = dotted.split(".") if dotted else []
-        if level := len(module) - len(dotted):
-            return self._module_in(importer.parents[level - 1], parts) if level <= len(importer.parents) else None
-        if not parts or parts[0] in LIBRARIES:
-            return None
-        outside = [folder for folder in importer.parents if folder / "__init__.py" not in self._known]
-        roots = (
-            [root for folder in outside for root in (folder, folder / "src")] + self._package_roots + [importer.parent]
-        )
-        found = [found for root in roots if root in self._folders and (found := self._module_in(root, parts))]
-        return min(found, key=lambda path: path not in self._known, default=None)
-
-    @cached_property
-    def _package_roots(self) -> list[Path]:
-        packages = {path.parent for path in self.files if path.name == "__init__.py"}
-        return sorted({package.parent for package in packages if package.parent not in packages})
-
-    def _module_in(self, root: Path, parts: list[str]) -> Path | None:
-        base = root.joinpath(*parts)
-        options = [base / "__init__.py"] + ([base.with_name(f"{base.name}.py")] if parts else [])
-        return next((path for path in options if path in self._known), base if base in self._folders else None)
+        found = self._ask("locate", str(importer), module)
+        return self._path(found) if found else None
 
     def submodule(self, package: Path, name: str) -> Path | None:
-        if package in self._known and package.name != "__init__.py":
-            return None
-        return self._module_in(package.parent if package in self._known else package, [name])
+        found = self._ask("submodule", str(package), name)
+        return self._path(found) if found else None
 
     def is_file(self, path: Path) -> bool:
-        return path in self._known
-
-    def _imports(self, path: Path) -> frozenset[Path]:
-        found: list[Path | None] = []
-        for source, names in _IMPORT.findall(self.searchable(path)):
-            words = [word.decode() for word in re.findall(rb"(?:^|[,(])(?:\s|\\|#.*)*([\w.]+)", names)]
-            if not source:
-                found += [self.locate(path, word.rsplit(".", cut)[0]) for word in words for cut in (0, word.count("."))]
-            elif package := self.locate(path, source.decode()):
-                found += [package, *(self.submodule(package, word) for word in words)]
-        return frozenset(each for each in found if each and each in self._known and each != path)
-
-    @cached_property
-    def _importers(self) -> dict[Path, list[Path]]:
-        importers: dict[Path, list[Path]] = {}
-        for path in self.files:
-            for imported in self.imports(path):
-                importers.setdefault(imported, []).append(path)
-        return importers
+        return bool(self._ask("is_file", str(path)))
 
     def needed_by(self, paths: Iterable[Path]) -> set[Path]:
         """The files and all that they import, however indirectly."""
-        return _reachable(paths, self.imports)
+        return set(map(self._path, self._ask("needed_by", *sorted(map(str, paths)))))
 
     def users_of(self, path: Path) -> set[Path]:
         """The file and all that import it, however indirectly."""
-        return _reachable([path], lambda each: self._importers.get(each, ()))
+        return set(map(self._path, self._ask("users_of", str(path))))
 
     def mentioning(self, home: Path, names: Iterable[str]) -> list[Path]:
         """The other files that can see `home` and have one of `names` in their text."""
-        if not (words := sorted(name.encode() for name in names)):
-            return []
-        pattern = re.compile(rb"\b(?:%s)\b" % b"|".join(map(re.escape, words)))
-        return [path for path in sorted(self.users_of(home) - {home}) if pattern.search(self.searchable(path))]
+        found = self._ask("mentioning", str(home), *sorted(names))
+        self._asked.read.update(found)
+        return sorted(map(self._path, found))
 
+    def _ask(self, *question: str) -> Any:
+        answer = self._asked.answers[question] = self._oracle.answer(question)
+        return answer
 
-def _parses(text: str) -> bool:
-    from warplint.frontend.parse import parses  # LibCST is slow to import, and only new or broken syntax needs it
-
-    return parses(text)
-
-
-def _reachable(start: Iterable[Path], neighbours: Callable[[Path], Iterable[Path]]) -> set[Path]:
-    pending = list(start)
-    reached = set(pending)
-    while pending:
-        fresh = set(neighbours(pending.pop())) - reached
-        reached |= fresh
-        pending += fresh
-    return reached
+    def _read_document(self, path: str) -> Document:
+        index = self._index
+        sound = path in index.facts and index.facts[path]["sound"]
+        return read_document(path, index.overlays.get(path) or index.content(path), sound=sound)
