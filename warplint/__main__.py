@@ -2,7 +2,10 @@
 
 import sys
 
-from warplint.cli import main
+if __name__ == "__main__":
+    if not sys.flags.safe_path:
+        del sys.path[0]  # the working directory, where a checked file could stand in for a module and so be run
 
-if __name__ == "__main__":  # a worker process that is spawned imports this module again
+    from warplint.cli import main
+
     sys.exit(main())

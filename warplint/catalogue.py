@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
 
+from warplint import installation
 from warplint.results import Severity, UsageError
 
 UNUSED_IGNORE = "unused-ignore"
@@ -60,9 +61,7 @@ class Entry:
 
 @cache
 def catalogue() -> dict[str, Entry]:
-    from warplint.registry import installed_rules
-
-    entries = [Entry(r.name, r.severity, r.group, r.default, r.page) for r in installed_rules().values()]
+    entries = [Entry(*rule) for rule in installation.rules()]
     entries.append(Entry(UNUSED_IGNORE, "warning", "comments", True, _UNUSED_IGNORE_PAGE))
     return {entry.name: entry for entry in entries}
 

@@ -11,12 +11,13 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, TypedDict
 
+from warplint import installation
 from warplint.catalogue import UNUSED_IGNORE
 from warplint.check_result import CheckResult
 from warplint.options import Options
 from warplint.project import baseline as baselines
 from warplint.project import cache_folder
-from warplint.project.discovery import Discovery
+from warplint.project.discovery import Discovery, project_root
 from warplint.project.settings import Settings, SettingsFinder
 from warplint.results import Finding, InputError, Place, Result, UsageError
 
@@ -62,8 +63,11 @@ def check(
     if only_kernels and baseline == "write":
         raise UsageError("a baseline cannot be written from a check of only some kernels")
     overlays = {absolute(path): as_utf8(text) for path, text in (sources or {}).items()}
+    named = [absolute(path) for path in paths or overlays or "."]
+    if cache:
+        installation.recall(_likely_cache_dir(settings or {}, named[0]))
     finder = SettingsFinder(settings or {}, absolute(config) if config else None, isolated)
-    run = _Run(finder, [absolute(path) for path in paths or overlays or "."], overlays, only_kernels)
+    run = _Run(finder, named, overlays, only_kernels)
     findings = run.drop_ignored(run.analyse(cache, jobs, progress))
     findings = sorted(run.drop_unconfirmed(findings), key=lambda each: (each.place, each.rule, each.message))
     return run.finish(findings if baseline == "skip" else run.drop_baselined(findings, baseline == "write"))
@@ -89,6 +93,8 @@ class _Run:
         findings: dict[tuple[Place, str, str], Finding] = {}
         for (root, settings), named in groups.items():
             options = replace(_options(settings, root, use_cache, jobs), only_kernels=self._only_kernels)
+            if options.cache_dir:
+                installation.remember(options.cache_dir)
             group = self._analyse_group(root, named, options, progress)
             self._result.kernels += group.kernels
             self._result.errors += group.errors
@@ -181,19 +187,27 @@ class _Run:
             from warplint.project.document import read_document
             from warplint.project.suppressions import Suppressions
 
-            return Suppressions(read_document(str(file), content, _parses))
+            # LibCST could crash here, and the engine has already asked it.
+            parses = all(error.place.path != str(file) for error in self._result.errors)
+            return Suppressions(read_document(str(file), content, lambda _: parses, sound=parses))
         except (OSError, InputError):  # the engine reports these
             return None
 
 
-def _parses(text: str) -> bool:
-    from warplint.frontend.parse import parses  # LibCST is slow to import, and only new or broken syntax needs it
+def _likely_cache_dir(overrides: Mapping[str, object], path: Path) -> Path:
+    """A settings file may choose another, but reading one needs the names of the rules, which the cache holds."""
+    chosen = overrides.get("cache-dir")
+    if isinstance(chosen, str | Path) and "\0" not in str(chosen):
+        return absolute(os.path.expanduser(chosen))
+    return _default_cache_dir(project_root(path))
 
-    return parses(text)
+
+def _default_cache_dir(root: Path | None) -> Path:
+    return (root or Path.cwd()) / cache_folder.DEFAULT_NAME
 
 
 def _options(settings: Settings, root: Path | None, use_cache: bool, jobs: int) -> Options:
-    cache_dir = settings.cache_dir or (root or Path.cwd()) / cache_folder.DEFAULT_NAME
+    cache_dir = settings.cache_dir or _default_cache_dir(root)
     return Options(
         rules=tuple(sorted(settings.rules - {UNUSED_IGNORE})),
         target=settings.target,

@@ -1,6 +1,7 @@
 """The `warplint` command: picks a subcommand, and turns whatever stops it into a message and an exit code."""
 
 import argparse
+import gc
 import io
 import os
 import sys
@@ -8,6 +9,7 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from warplint.output.terminal import harmless
+from warplint.project import workers
 from warplint.results import UsageError
 
 # Each is a module of warplint.commands with a one-line docstring, `add_arguments(parser)` and `run(arguments) -> int`.
@@ -15,6 +17,18 @@ COMMANDS = ("check", "explain", "report", "repro", "rule", "server")
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    """Without `argv`, the process is taken to be ours alone, and to end next."""
+    if argv is not None:
+        return _guarded(argv)
+    gc.set_threshold(workers.GC_THRESHOLD)
+    try:
+        with workers.isolating():
+            return _guarded(sys.argv[1:])
+    finally:
+        gc.freeze()  # spares the collection at exit
+
+
+def _guarded(argv: Sequence[str]) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # source text need not fit the terminal's encoding
     try:
@@ -38,11 +52,11 @@ def main(argv: Sequence[str] | None = None) -> int:
         return _fail(f"internal error: {error!r}; set WARPLINT_DEBUG=1 for the traceback")
 
 
-def _run(argv: Sequence[str] | None) -> int:
+def _run(argv: Sequence[str]) -> int:
     parser = argparse.ArgumentParser(prog="warplint", description="A static linter for numba.cuda kernels.")
     parser.add_argument("-V", "--version", action="store_true", help="print the version")
     subparsers = parser.add_subparsers(dest="command", metavar="COMMAND")
-    asked = [name for name in (sys.argv[1:] if argv is None else argv)[:1] if name in COMMANDS]
+    asked = [name for name in argv[:1] if name in COMMANDS]
     modules = {name: import_module(f"warplint.commands.{name}") for name in asked or COMMANDS}
     for name, module in modules.items():
         module.add_arguments(subparsers.add_parser(name, help=module.__doc__, description=module.__doc__))

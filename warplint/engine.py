@@ -1,15 +1,28 @@
-"""From files to a result: picks the work that the named files need, and runs it."""
+"""From files to a result: picks the work that the named files need, and takes it from the cache or has it done."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+import os
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property, partial
 from pathlib import Path
+from typing import Any
 
+from warplint import installation
 from warplint.options import Options
-from warplint.project.index import Index
-from warplint.project.sources import Sources
-from warplint.results import Failure, InputError, Place, Result
-from warplint.sightings import Analysis, internal_failure, merged_findings
+from warplint.project import codec
+from warplint.project.cache_folder import Record
+from warplint.project.index import SOUND, Index
+from warplint.project.ledger import Ledger
+from warplint.project.workers import Crash, run_all
+from warplint.results import Failure, Place, Result
+from warplint.sightings import Analysis, Sighting, merged_findings
+
+# Rough speeds, in bytes of source a second. They only decide how many processes are worth starting.
+_SYNTAX_SPEED = 5_000_000
+_ANALYSIS_SPEED = 50_000
+_SYNTAX_BYTES_HERE = 300_000
 
 
 def analyse(
@@ -20,38 +33,123 @@ def analyse(
     progress: Callable[[int, int], None] | None = None,
 ) -> Result:
     """Findings with a place in a `named` file. Launches and helpers are looked up in all of `project`."""
-    from warplint.host.program import parser_of
-    from warplint.job import analyse_file
-
-    index = Index(map(str, [*named, *project]), {str(path): text for path, text in overlays.items()})
-    sources = Sources((), {}, index)
-    wanted = set(named)
-    result = Result(files=len(wanted))
-    for path in sorted(wanted):
-        try:
-            result.errors += sources.document(path).broken
-        except InputError as error:
-            result.errors.append(error.failure)
-        except OSError as error:
-            result.errors.append(Failure("input", Place(str(path)), f"cannot read: {error.strerror}"))
-    near = map(Path, index.needed_by(index.users_of(map(str, wanted))))
-    homes = [
-        path
-        for path in sorted(near)
-        if sources.may_define_kernels(path) or (path in wanted and index.facts[str(path)]["copies"])
-    ]
-    parsed, analyses = parser_of(sources), []
-    for done, path in enumerate(homes):
-        try:
-            analyses.append(analyse_file(path, sources, parsed, options))
-        except Exception as error:
-            analyses.append(Analysis(errors=[internal_failure(Place(str(path)), error)]))
-        if progress:
-            progress(done + 1, len(homes))
-    names = set(map(str, wanted))
-    for finding in merged_findings(each for analysis in analyses for each in analysis.sightings):
-        if any(place.path in names for place in (finding.place, *(related.place for related in finding.related))):
+    wanted = frozenset(map(str, named))
+    texts = {str(path): text for path, text in overlays.items()}
+    engine = _Engine([*wanted, *map(str, project)], texts, options, progress)
+    result = Result(errors=engine.syntax_failures(wanted), files=len(wanted))
+    engine.analyse(wanted)
+    # Kernels that have nothing to do with the named files can still share a cause, and so a finding, with them.
+    if causes := {each.cause.path for each in engine.sightings() if each.touches(wanted)} - wanted:
+        engine.analyse(wanted | causes, named=wanted)
+    engine.save(wanted)
+    for finding in merged_findings(engine.sightings()):
+        if any(place.path in wanted for place in (finding.place, *(related.place for related in finding.related))):
             result.findings.append(finding)
-    result.kernels = [kernel for analysis in analyses for kernel in analysis.kernels if kernel.place.path in names]
-    result.errors += [error for analysis in analyses for error in analysis.errors]
+    for _, analysis in sorted(engine.analyses.items()):
+        result.kernels += [kernel for kernel in analysis.kernels if kernel.place.path in wanted]
+        result.errors += analysis.errors
     return result
+
+
+class _Engine:
+    """Paths are absolute strings. A home is a file that is analysed as one unit of work."""
+
+    def __init__(
+        self,
+        files: list[str],
+        overlays: Mapping[str, str],
+        options: Options,
+        progress: Callable[[int, int], None] | None,
+    ) -> None:
+        self._options, self._progress = options, progress
+        self._project = os.path.commonprefix(files).rpartition(os.sep)[0]
+        self._loaded: dict[str, tuple[Record, Any]] = {}
+        self._index = Index(files, overlays, self._load("index"))
+        self.analyses: dict[str, Analysis] = {}
+
+    def syntax_failures(self, paths: Collection[str]) -> list[Failure]:
+        index = self._index
+        unknown = [path for path in paths if index.facts[path]["syntax"] is None]
+        failures = {path: codec.decode(index.facts[path]["syntax"] or SOUND) for path in sorted(paths)}
+        if unknown:
+            from warplint.tasks import syntax_failures
+
+            work = partial(syntax_failures, index.overlays)
+            if self._size(unknown) < _SYNTAX_BYTES_HERE:  # only LibCST can crash, and most files do not need it
+                passed = {path for path in unknown if not work(path, ask_libcst=False)}
+                for path in passed:
+                    index.note_syntax(path, SOUND)
+                unknown = [path for path in unknown if path not in passed]
+            for path, answer in self._run(work, unknown, _SYNTAX_SPEED):
+                failures[path] = [_crashed(path, answer)] if isinstance(answer, Crash) else answer
+                if all(failure.kind == "input" for failure in failures[path]):
+                    index.note_syntax(path, codec.encode(failures[path]))
+        return [failure for each in failures.values() for failure in each]
+
+    def analyse(self, wanted: frozenset[str], named: frozenset[str] | None = None) -> None:
+        """Add to `analyses` each home whose kernels have to do with a wanted file."""
+        pending = []
+        for home in self._homes_near(wanted, named or wanted) - self.analyses.keys():
+            entry = self._ledger.entries.get(home)
+            if entry and wanted.isdisjoint(entry["parsed"]):
+                continue
+            if entry and entry["analysis"]:
+                self.analyses[home] = codec.decode(entry["analysis"])
+            else:
+                pending.append(home)
+        if not pending:
+            return
+        from warplint.tasks import Analyst
+
+        answers = self._run(Analyst(self._index, self._options, wanted), pending, _ANALYSIS_SPEED)
+        for done, (home, answer) in enumerate(answers, 1):
+            analysis, entry = (Analysis(errors=[_crashed(home, answer)]), None) if isinstance(answer, Crash) else answer
+            if analysis:
+                self.analyses[home] = analysis
+            if entry:
+                self._ledger.entries[home] = entry
+            if self._progress:
+                self._progress(done, len(pending))
+
+    def sightings(self) -> list[Sighting]:
+        return [each for _, analysis in sorted(self.analyses.items()) for each in analysis.sightings]
+
+    def save(self, named: Collection[str]) -> None:
+        """A file that was edited during the run may have been read in either state, so then nothing is kept."""
+        for kind, (record, old) in self._loaded.items():
+            new = (self._index if kind == "index" else self._ledger).to_json()
+            if new != old and self._index.is_current(named if kind == "index" else self._index.facts):
+                record.write(new)
+
+    def _homes_near(self, wanted: Collection[str], named: Collection[str]) -> set[str]:
+        """Those that share a user with a wanted file. Only they can be launched with a value from it."""
+        index, facts = self._index, self._index.facts
+        near = index.needed_by(index.users_of(wanted))
+        homes = {path for path in near if facts[path]["kernels"] or (facts[path]["copies"] and path in named)}
+        if only := [name.encode() for name in self._options.only_kernels]:
+            return {home for home in homes if home in named or any(map(index.searchable(home).__contains__, only))}
+        return homes
+
+    @cached_property
+    def _ledger(self) -> Ledger:
+        if self._options.only_kernels:  # each choice of kernels would be a record of its own
+            return Ledger(self._index)
+        return Ledger(self._index, self._load("results", replace(self._options, cache_dir=None, jobs=1)))
+
+    def _load(self, kind: str, *key: object) -> Any:
+        if not self._options.cache_dir:
+            return None
+        record = Record(self._options.cache_dir, kind, (self._project, *key), installation.version())
+        self._loaded[kind] = record, record.read()
+        return self._loaded[kind][1]
+
+    def _run(self, work: Callable[[str], Any], paths: list[str], speed: int) -> Any:
+        largest_first = sorted(paths, key=lambda path: (-self._size([path]), path))
+        return run_all(work, largest_first, self._options.jobs, self._size(paths) / speed)
+
+    def _size(self, paths: Collection[str]) -> int:
+        return sum(self._index.facts[path]["size"] for path in paths)
+
+
+def _crashed(path: str, crash: Crash) -> Failure:
+    return Failure("internal", Place(path), f"internal error: the check of this file crashed: {crash}")

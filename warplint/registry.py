@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import inspect
 import pkgutil
+import sys
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cache
 from importlib import import_module
 from importlib.metadata import entry_points
+from types import ModuleType
 from typing import TYPE_CHECKING, Literal
 
 from warplint.results import Severity
@@ -37,9 +39,20 @@ class Rule:
 @cache
 def installed_rules() -> dict[str, Rule]:
     """Each `Rule` at the top of a module, or of a package's modules, that a `warplint.rules` entry point names."""
-    modules = [entry.load() for entry in entry_points(group="warplint.rules")]
-    for package in list(modules):
+    modules = list(_named_modules())
+    for package in _named_modules():
         inside = pkgutil.iter_modules(getattr(package, "__path__", []), f"{package.__name__}.")
         modules += [import_module(module.name) for module in inside]
     rules = [value for module in modules for value in vars(module).values() if isinstance(value, Rule)]
     return {rule.name: rule for rule in sorted(rules, key=lambda rule: rule.name)}
+
+
+def rule_locations() -> list[str]:
+    """The folder of each top-level package that holds rules, or the file, where it is a lone module."""
+    tops = [sys.modules[module.__name__.partition(".")[0]] for module in _named_modules()]
+    return [path for top in tops for path in getattr(top, "__path__", None) or [inspect.getfile(top)]]
+
+
+@cache
+def _named_modules() -> list[ModuleType]:
+    return [entry.load() for entry in entry_points(group="warplint.rules")]

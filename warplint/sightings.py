@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import traceback
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -15,6 +14,15 @@ class Sighting:
     finding: Finding
     origins: tuple[Place, ...] = ()  # where a wrong value was set, the first such place last
 
+    @property
+    def cause(self) -> Place:
+        """Sightings can merge only if this is the same."""
+        return self.origins[-1] if self.origins else self.finding.place
+
+    def touches(self, paths: Collection[str]) -> bool:
+        places = (self.finding.place, *self.origins, *(each.place for each in self.finding.related))
+        return any(place.path in paths for place in places)
+
 
 @dataclass
 class Analysis:
@@ -24,17 +32,19 @@ class Analysis:
 
 
 def internal_failure(place: Place, error: BaseException) -> Failure:
+    import traceback
+
     frames = traceback.extract_tb(error.__traceback__)
     where = f" in {Path(frames[-1].filename).name}:{frames[-1].lineno}" if frames else ""
     return Failure("internal", place, f"internal error: {type(error).__name__}{where}: {error}")
 
 
 def merged_findings(sightings: Iterable[Sighting]) -> list[Finding]:
-    """One finding a cause: a helper's wrong value is not reported again at each launch, nor a device function's fault for each kernel."""
+    """One finding a cause: not a helper's wrong value at each launch, nor a device function's fault in each kernel."""
     groups: dict[object, list[Sighting]] = {}
     for each in sorted(sightings, key=lambda each: (each.finding.verdict, each.finding.place, each.finding.kernel)):
         finding = each.finding
-        key = (finding.rule, finding.message, each.origins[-1]) if each.origins else (finding.rule, finding.place)
+        key = finding.rule, each.cause, finding.message if each.origins else None
         groups.setdefault(key, []).append(each)
     return [_merged(group) for group in groups.values()]
 

@@ -21,13 +21,20 @@ _SKIPPED_FOLDERS = frozenset(
 )
 
 
+def project_root(folder: Path) -> Path | None:
+    for each in (folder, *folder.parents):
+        if any(os.path.exists(os.path.join(each, marker)) for marker in _PROJECT_MARKERS):
+            return each
+    return None
+
+
 class Discovery:
     """One run's view of the file system. All paths are absolute."""
 
     def __init__(self, settings: SettingsFinder) -> None:
         self._settings = settings
         self._walks: dict[Path, tuple[list[Path], list[Failure]]] = {}
-        self.project_root = cache(self._project_root)
+        self.project_root = cache(project_root)
 
     def expand(self, paths: Iterable[Path], unsaved: Collection[Path]) -> tuple[list[Path], list[Failure]]:
         """The files to report on, and the paths that could not be read."""
@@ -44,25 +51,20 @@ class Discovery:
             found, failed = self._walk(path) if is_folder else ([path], [])
             files.update(found)
             failures += failed
-        return sorted(files), failures
+        return sorted(files, key=str), failures
 
     def project_files(self, root: Path | None, named: Collection[Path]) -> list[Path]:
         """Where the launches and helpers of the named files are looked up."""
         files = set(named)
         if root:
-            return sorted(files.union(self._walk(root)[0]))
+            return sorted(files.union(self._walk(root)[0]), key=str)
         folders = {file.parent for file in named}
         packages = {folder: _top_package(folder) for folder in folders}
         for package in set(packages.values()):
             files.update(self._walk(package)[0] if package else ())
         for folder in {package.parent if package else folder for folder, package in packages.items()}:
             files.update(self._scan(folder, descend=False)[0])
-        return sorted(files)
-
-    def _project_root(self, folder: Path) -> Path | None:
-        if any(os.path.exists(folder / marker) for marker in _PROJECT_MARKERS):
-            return folder
-        return None if folder.parent == folder else self.project_root(folder.parent)
+        return sorted(files, key=str)
 
     def _is_forced_out(self, path: Path, is_folder: bool) -> bool:
         settings = self._settings.for_folder(path.parent)

@@ -9,13 +9,15 @@ import warnings
 from bisect import bisect_right
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from importlib.util import decode_source
 
+from warplint.project.search import is_notebook
 from warplint.results import Failure, InputError, Place
 
 _MAGIC = re.compile(r"(\s*)(?:(?:[\w.]+\s*=\s*)?[%!]|\?|[\w.]+\?\??\s*$)")
 _TIMING_MAGIC = re.compile(r"(\s*)%time(?:it)?(?:\s+-[a-z]\s*\d*)*\s+(?=\S)")
+_CELL_TYPES = ("code", "markdown", "raw", "heading")
 _PYTHON_CELL_MAGICS = ("time", "timeit", "capture", "prun", "writefile", "file", "debug")
 
 
@@ -52,7 +54,7 @@ def read_document(
 
     `parses` has the last word on what this Python cannot parse.
     """
-    if path.endswith(".ipynb"):
+    if is_notebook(path):
         return _notebook(path, content, parses)
     text = (
         _decoded(path, content)
@@ -81,10 +83,15 @@ def _undecodable_line(content: bytes) -> int:
     return 1
 
 
+@lru_cache(maxsize=8)  # an editor asks about the same text several times
+def _parse_with_python(text: str) -> None:
+    with warnings.catch_warnings(action="ignore"):
+        symtable.symtable(text, "<source>", "exec")  # CPython's parser, at a tenth of LibCST's cost
+
+
 def _check_syntax(path: str, cell: int, text: str, parses: Callable[[str], bool]) -> None:
     try:
-        with warnings.catch_warnings(action="ignore"):
-            symtable.symtable(text, "<source>", "exec")  # CPython's parser, at a tenth of LibCST's cost
+        _parse_with_python(text)
     except (RecursionError, MemoryError) as error:
         raise InputError(Place(path, cell), "cannot parse: the code is nested too deeply") from error
     except (SyntaxError, ValueError) as error:
@@ -103,6 +110,8 @@ def _notebook(path: str, content: bytes | str, parses: Callable[[str], bool]) ->
     document = Document(path, "")
     kept: list[str] = []
     for number, (kind, source) in enumerate(cells, 1):
+        if kind not in _CELL_TYPES:
+            document.broken.append(Failure("input", Place(path, number), f"unknown cell type {kind!r}"))
         magic = re.match(r"\s*%%(\w+)", source)
         if kind != "code" or (magic and magic[1] not in _PYTHON_CELL_MAGICS):
             continue

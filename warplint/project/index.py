@@ -9,19 +9,19 @@ from typing import Any, TypedDict
 
 from warplint.project import search
 from warplint.project.imports import Layout, imports_in, reachable
-from warplint.project.stamps import digest, digest_of, stamp
+from warplint.project.stamps import SETTLE_SECONDS, digest, digest_of, stamp
 
-# A second edit within one tick of the file system's clock could leave the stamp as it is. FAT's tick is the longest.
-SETTLE_SECONDS = 2
+SOUND = "[]"  # no failures
 
 
 class Facts(TypedDict):
     stamp: str | None  # None where it proves nothing
-    digest: str
+    digest: str  # empty if the file cannot be read
+    size: int
     kernels: bool
     copies: bool
     imports: str
-    sound: bool  # it has passed the check of its syntax
+    syntax: str | None  # the failures, encoded, once the syntax has been checked
 
 
 class Index:
@@ -35,7 +35,7 @@ class Index:
         self.facts = {path: self._facts(path, old.get(path), settled_by) for path in sorted({*files, *overlays})}
 
     def content(self, path: str) -> bytes:
-        return self.overlays[path].encode(errors="replace") if path in self.overlays else _content(path)
+        return content_of(path, self.overlays)
 
     def searchable(self, path: str) -> bytes:
         """A file's code, or none if it cannot be read. That is reported only where the file is checked."""
@@ -52,14 +52,17 @@ class Index:
         """The files and all that import them, however indirectly."""
         return reachable(paths, self._importers)
 
-    def mark_sound(self, path: str) -> None:
-        self.facts[path] = {**self.facts[path], "sound": True}
+    def note_syntax(self, path: str, failures: str) -> None:
+        if self.facts[path]["digest"]:
+            self.facts[path] = {**self.facts[path], "syntax": failures}
 
-    def is_current(self) -> bool:
+    def is_current(self, paths: Iterable[str]) -> bool:
         """Whether the files are still as they were when this was made."""
         return all(
-            facts["stamp"] == stamp(path) if facts["stamp"] else facts["digest"] == self._digest(path)
-            for path, facts in self.facts.items()
+            known == stamp(path)
+            if (known := self.facts[path]["stamp"])
+            else self.facts[path]["digest"] == self._digest(path)
+            for path in paths
         )
 
     def to_json(self) -> Any:
@@ -82,7 +85,7 @@ class Index:
             facts = _facts_on_disk(path, now) if now else _facts_of(path, self.content(path), None)
         except OSError:
             return {**_facts_of(path, b"", None), "digest": ""}
-        return {**facts, "sound": old["sound"]} if old and old["digest"] == facts["digest"] else facts
+        return {**facts, "syntax": old["syntax"]} if old and old["digest"] == facts["digest"] else facts
 
     def _digest(self, path: str) -> str:
         try:
@@ -117,14 +120,16 @@ class Index:
         return importers
 
 
-def _content(path: str) -> bytes:
+def content_of(path: str, overlays: Mapping[str, str]) -> bytes:
+    if path in overlays:
+        return overlays[path].encode(errors="replace")
     with open(path, "rb") as file:
         return file.read()
 
 
 @lru_cache(maxsize=20_000)  # an editor, or a run that fixes, indexes the same files again and again
 def _facts_on_disk(path: str, stamp: str) -> Facts:
-    return _facts_of(path, _content(path), stamp)
+    return _facts_of(path, content_of(path, {}), stamp)
 
 
 def _facts_of(path: str, content: bytes, stamp: str | None) -> Facts:
@@ -132,8 +137,9 @@ def _facts_of(path: str, content: bytes, stamp: str | None) -> Facts:
     return Facts(
         stamp=stamp,
         digest=digest(content),
+        size=len(content),
         kernels=search.may_define_kernels(text),
         copies=search.copies_to_host(text),
         imports=imports_in(text.decode()),
-        sound=False,
+        syntax=None,
     )

@@ -14,10 +14,14 @@ _CUDA_IMPORT = rb"numba(?<!\wnumba)\b[^\n]*(?:\bcuda\b|\*)"
 _ONLY_WORDS = bytes(byte if byte > 127 or chr(byte).isalnum() or byte == ord("_") else 32 for byte in range(256))
 
 
+def is_notebook(path: str) -> bool:
+    return path.lower().endswith(".ipynb")
+
+
 def searchable(path: str, content: bytes) -> bytes:
     """A file's code as UTF-8 with plain line ends, or none if it cannot be decoded."""
     with suppress(ValueError, SyntaxError, LookupError, TypeError, RecursionError):
-        if not path.endswith(".ipynb"):
+        if not is_notebook(path):
             return content if content.isascii() and b"\r" not in content else decode_source(content).encode()
         cells = ["".join(cell["source"]) for cell in json.loads(content)["cells"] if cell["cell_type"] == "code"]
         return "\n".join(cells).encode(errors="replace")

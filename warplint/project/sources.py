@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from warplint.project.document import Document, read_document
-from warplint.project.index import Index
+from warplint.project.index import SOUND, Index
 from warplint.project.questions import Asked, Oracle
 from warplint.project.search import THREAD_IDS as THREAD_IDS
 
@@ -60,6 +60,8 @@ class Sources:
         return self._path(found) if found else None
 
     def submodule(self, package: Path, name: str) -> Path | None:
+        if package.suffix == ".py" and package.name != "__init__.py":  # most names, and not worth a record
+            return None
         found = self._ask("submodule", str(package), name)
         return self._path(found) if found else None
 
@@ -86,5 +88,5 @@ class Sources:
 
     def _read_document(self, path: str) -> Document:
         index = self._index
-        sound = path in index.facts and index.facts[path]["sound"]
+        sound = path in index.facts and index.facts[path]["syntax"] == SOUND
         return read_document(path, index.overlays.get(path) or index.content(path), sound=sound)

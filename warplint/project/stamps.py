@@ -3,6 +3,9 @@
 import os
 from importlib.util import source_hash
 
+# A second edit within one tick of the file system's clock could leave the stamp as it is. FAT's tick is the longest.
+SETTLE_SECONDS = 2
+
 
 def digest(content: bytes) -> str:
     """The hash that Python uses to validate bytecode. It is fast, and needs no OpenSSL to be loaded."""
