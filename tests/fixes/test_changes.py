@@ -70,6 +70,17 @@ CHANGES = {
         TILE + "s[t] = a[i] if i < a.shape[0] else 0\ncuda.syncthreads()\nif i < b.shape[0]:\n    b[i] = s[63 - t]",
         False,
     ),
+    "guards beside a shuffle": in_kernel(
+        "i = cuda.grid(1)\nv = a[i]\nv += cuda.shfl_down_sync(-1, v, 1)\nb[i] = v",
+        "i = cuda.grid(1)\nv = a[i] if i < a.shape[0] else 0\nv += cuda.shfl_down_sync(-1, v, 1)\n"
+        "if i < b.shape[0]:\n    b[i] = v",
+        False,
+    ),
+    "floor grid with no guard": (
+        program("i = cuda.grid(1)\nb[i] = 1", "k[n // 64, 64](a, b)"),
+        program("i = cuda.grid(1)\nif i >= b.shape[0]:\n    return\nb[i] = 1"),
+        True,
+    ),
     "floor grid": at_launch("k[n // 64, 64](a, b)", ROUNDED_UP, True),
     "truncated grid": at_launch("k[int(n / 64), 64](a, b)", ROUNDED_UP, True),
     "floor grid that is also used elsewhere": at_launch(
@@ -122,7 +133,8 @@ CHANGES = {
     "two barriers missing in a loop": in_kernel(
         TILE + "for r in range(3):\n    s[t] = a[t] + r\n    b[t] += s[63 - t]",
         TILE
-        + "for r in range(3):\n    s[t] = a[t] + r\n    cuda.syncthreads()\n    b[t] += s[63 - t]\n    cuda.syncthreads()",
+        + "for r in range(3):\n    s[t] = a[t] + r\n    cuda.syncthreads()\n"
+        + "    b[t] += s[63 - t]\n    cuda.syncthreads()",
         True,
         launch="k[1, 64](a, b)",
     ),
@@ -186,6 +198,17 @@ def test_a_rule_that_is_not_selected_still_stops_a_fix():
     assert [each.rule for each in result.result.findings] == ["bank-conflict"] and not result.applied
 
 
+def test_a_guard_is_not_widened_to_send_away_threads_that_fill_a_tile():
+    body = (
+        "s = cuda.shared.array((8, 8), float32)\nx, y = cuda.grid(2)\nu, v = cuda.threadIdx.x, cuda.threadIdx.y\n"
+        "if x >= b.shape[1] and y >= b.shape[0]:\n    return\n"
+        "s[v, u] = a[y, x]\ncuda.syncthreads()\nb[y, x] = s[u, v]"
+    )
+    sources = {"m.py": program(body, "k[(13, 13), (8, 8)](a, b)", "(n, n)")}
+    (overrun,) = (each for each in check(sources=sources, cache=False).findings if each.rule == "out-of-bounds")
+    assert not any(fix.title.startswith("Join") for fix in fixes_for(overrun, sources, cache=False))
+
+
 def test_an_ignored_finding_is_not_fixed():
     _, result = fixed(program(GUARDED.replace("<", "<=") + "  # warplint: ignore[out-of-bounds]"))
     assert result.result.ignored == 1 and not result.applied
@@ -200,7 +223,7 @@ def test_a_fix_in_a_partly_analysed_kernel_is_unsafe():
 def test_a_shared_helper_is_not_changed_if_that_breaks_another_kernel():
     helper = "def blocks(n):\n    return n // 64\n"
     user = "from grids import blocks\n" + program(GUARDED, "k[blocks(n), 64](a, b)")
-    unguarded = "from grids import blocks\n" + program("b[cuda.grid(1)] = 1", "k[blocks(n), 64](a, b)")
+    unguarded = "from grids import blocks\n" + program("b[cuda.grid(1) ^ 1] = 1", "k[blocks(n), 64](a, b)")
     sources = {"grids.py": helper, "one.py": user}
     for name, text in sources.items():
         Path(name).write_text(text)
@@ -210,6 +233,15 @@ def test_a_shared_helper_is_not_changed_if_that_breaks_another_kernel():
     assert not fix_all("one.py", unsafe=True, cache=False).texts  # grids.py was not asked for
     Path("two.py").write_text(unguarded.replace("def k", "def other").replace("k[", "other["))
     assert not fixes_for(finding, cache=False)
+
+
+def test_a_grid_and_its_guard_in_two_files_change_together_or_not_at_all():
+    kernel, _, host = program("i = cuda.grid(1)\nb[i] = 1", "k[n // 64, 64](a, b)").partition("def main")
+    Path("kernel.py").write_text(kernel)
+    Path("host.py").write_text(f"import numpy as np\nfrom numba import cuda\nfrom kernel import k\ndef main{host}")
+    assert not fix_all("host.py", unsafe=True, cache=False).texts
+    result = fix_all(".", unsafe=True, cache=False)
+    assert [(fix.safe, len(fix.texts)) for fix in result.applied] == [(False, 2)] and not result.result.findings
 
 
 def test_cupy_gets_its_own_spelling():

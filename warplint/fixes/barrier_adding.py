@@ -7,10 +7,10 @@ from math import prod
 
 import libcst as cst
 
-from warplint.fixes.barrier_lifting import NEEDS_ALL_THREADS, lifted
+from warplint.fixes.barrier_lifting import lifted
 from warplint.fixes.code import Code, nodes_in, text_of
 from warplint.fixes.kernel_code import argument, is_allocation, is_barrier, is_in_kernel, spelling
-from warplint.fixes.proposal import Changes, Proposal
+from warplint.fixes.proposal import NEEDS_ALL_THREADS, Changes, Proposal
 from warplint.fixes.workspace import Workspace
 from warplint.results import Finding
 

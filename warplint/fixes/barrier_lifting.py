@@ -19,14 +19,12 @@ from warplint.fixes.kernel_code import (
     sole_statement,
     under,
 )
-from warplint.fixes.proposal import Changes, Proposal
+from warplint.fixes.proposal import NEEDS_ALL_THREADS, Changes, Proposal
 from warplint.fixes.workspace import Workspace
 from warplint.results import Finding
 
 Statements = Sequence[cst.BaseStatement]
 
-# With these in the kernel, the threads that the guard keeps out were needed for more than the barrier.
-NEEDS_ALL_THREADS = ("uninitialized-read",)
 _SPACE = cst.SimpleWhitespace(" ")
 _OPPOSITE: dict[type[cst.BaseCompOp], type[cst.BaseCompOp]] = {
     cst.LessThan: cst.GreaterThanEqual,

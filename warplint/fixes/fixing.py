@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Unpack
 
@@ -18,6 +18,7 @@ from warplint.results import Failure, Finding
 from warplint.sightings import internal_failure
 
 Texts = Mapping[str, str] | Mapping[Path, str]
+_Wanted = Callable[[Path, str], bool]  # by the file that a fix changes, and its title
 
 
 @dataclass(frozen=True)
@@ -101,13 +102,30 @@ def _noting_failure(finding: Finding, failures: list[Failure]) -> Iterator[None]
         failures.append(internal_failure(finding.place, error))
 
 
-def _checked_fixes(
-    finding: Finding, workspace: Workspace, trials: Trials, wanted: Callable[[Path, str], bool]
-) -> Iterator[Fix]:
+def _checked_fixes(finding: Finding, workspace: Workspace, trials: Trials, wanted: _Wanted) -> Iterator[Fix]:
     tried = set()
     for proposal in proposals_for(finding, workspace):
         path = proposal.code.path
         if wanted(path, proposal.title) and (text := proposal.text()) and text not in tried:
             tried.add(text)
-            if verdict := trials.judge(finding, proposal, text):
-                yield Fix(finding, proposal.title, proposal.safe and verdict == "proven", {path: text})
+            fix = Fix(finding, proposal.title, proposal.safe, {path: text})
+            if proposal.adds_threads and (new := trials.new_findings(finding, proposal, fix.texts)):
+                candidates = _with_guard(fix, new, workspace, wanted)
+            else:
+                candidates = iter([fix])
+            for candidate in candidates:
+                if verdict := trials.judge(finding, proposal, candidate.texts):
+                    yield replace(candidate, safe=candidate.safe and verdict == "proven")
+                    break
+
+
+def _with_guard(fix: Fix, new: list[Finding], workspace: Workspace, wanted: _Wanted) -> Iterator[Fix]:
+    """A grid that was rounded down needed no guard. Rounded up it does, so the two changes are one fix."""
+    overrun = new[0]
+    if len(new) == 1 and overrun.rule == "out-of-bounds" and workspace.code(overrun.place.path):
+        title = f"{fix.title}, and guard the tail"
+        for guard in proposals_for(overrun, Workspace(workspace.texts | fix.texts, workspace.options)):
+            if wanted(guard.code.path, title) and (text := guard.text()):
+                texts = fix.texts | {guard.code.path: text}
+                # Of two files, a run that is killed may have written only one.
+                yield Fix(fix.finding, title, fix.safe and guard.safe and len(texts) == 1, texts)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 
 import libcst as cst
 
@@ -18,7 +19,8 @@ _Rewrite = Callable[[Code, cst.CSTNode], str | None]
 
 def round_grid_up(finding: Finding, workspace: Workspace) -> Iterator[Proposal]:
     if finding.rule != "invalid-launch" or finding.message.startswith("the grid is 0"):
-        yield from _proposals("Round the grid up", _rounded_up, finding, workspace)
+        for proposal in _proposals("Round the grid up", _rounded_up, finding, workspace):
+            yield replace(proposal, adds_threads=True)
 
 
 def make_grid_integer(finding: Finding, workspace: Workspace) -> Iterator[Proposal]:

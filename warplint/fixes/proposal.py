@@ -12,6 +12,9 @@ from warplint.fixes.code import Code, last_name, nodes_in
 
 Changes = Mapping[cst.CSTNode, cst.CSTNode | Sequence[cst.BaseStatement]]
 
+# With these in the kernel, the threads that a guard keeps out had work to do for the others.
+NEEDS_ALL_THREADS = ("uninitialized-read",)
+
 
 @dataclass(frozen=True)
 class Proposal:
@@ -20,6 +23,7 @@ class Proposal:
     changes: Changes  # what takes the place of each node; several statements, or none, may replace one
     safe: bool = False
     rules_out: tuple[str, ...] = ()  # rules whose old findings in the kernel would show that this only hides the fault
+    adds_threads: bool = False  # so that the kernel may need a guard which it did not need before
 
     def text(self) -> str | None:
         """The file's new text, unless a comment would be lost, or a changed line has no place in it."""

@@ -52,7 +52,7 @@ class Source:
 
 def _patched(text: str, old: list[str], new: list[str]) -> str | None:
     """`old` is the lines of `text` as Python sees them: without their ends, and without a notebook's magics."""
-    lines = _LINE.findall(text)
+    lines: list[tuple[str, str]] = _LINE.findall(text)
     ending = lines[0][1] or "\n"
     result: list[tuple[str, str]] = []
     for tag, start, end, new_start, new_end in SequenceMatcher(None, old, new, autojunk=False).get_opcodes():

@@ -21,7 +21,7 @@ from warplint.fixes.kernel_code import (
     sole_statement,
     under,
 )
-from warplint.fixes.proposal import Changes, Proposal
+from warplint.fixes.proposal import NEEDS_ALL_THREADS, Changes, Proposal
 from warplint.fixes.workspace import Workspace
 from warplint.results import Finding
 
@@ -110,7 +110,8 @@ class _Tail:
                 joints = [each for each in walk(test) if isinstance(each, cst.And | cst.Or) and isinstance(each, wrong)]
                 changes = {each: right(each.whitespace_before, each.whitespace_after) for each in joints}
                 if changes:
-                    yield Proposal(f"Join the guard's tests with `{right.__name__.lower()}`", self.code, changes)
+                    title = f"Join the guard's tests with `{right.__name__.lower()}`"
+                    yield Proposal(title, self.code, changes, rules_out=NEEDS_ALL_THREADS)
 
     def new_guards(self) -> Iterator[Proposal]:
         first = [(index, limit) for index, limit in self._limits(self.accesses[0]) if isinstance(index, cst.Name)]
@@ -245,18 +246,18 @@ class _Tail:
         safe = not self.guards
         for line, limits in by_line.items():
             statement = sole_statement(line)
-            store = access_at(_target_of(statement))
-            if not limits or not store or not statement or has_barrier(line):
+            store = access_at(target := _target_of(statement))
+            if not limits or not statement or not (store or isinstance(target, cst.Name)) or has_barrier(line):
                 return
             test = expression(_joined(limits.values(), exits=False))
-            if isinstance(statement, cst.Assign) and allocation_of(self.code, store):
+            if isinstance(statement, cst.Assign) and (not store or allocation_of(self.code, store)):
                 value = statement.value
                 value = expression(operand(value)) if isinstance(value, cst.IfExp) else value
                 changes[statement.value] = cst.IfExp(test, value, cst.Integer("0"))
                 safe = False  # zero suits a sum, but not a minimum
             else:
                 changes[line] = under(test, [line])
-                stored = {limit.position for _, limit in self._limits(store)}
+                stored = {limit.position for _, limit in self._limits(store)} if store else set()
                 safe &= stored >= limits.keys() and all(_is_sure_to_index(line, each) for each in limits.values())
         yield Proposal("Guard each access that can pass the end", self.code, changes, safe)
 

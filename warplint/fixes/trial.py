@@ -13,6 +13,8 @@ from warplint.fixes.proposal import Proposal
 from warplint.fixes.workspace import Workspace
 from warplint.results import Finding
 
+Verdict = Literal["proven", "likely"]
+
 # A fix must not trade a finding for a fault that the user's settings happen to hide.
 _STRICT: dict[str, object] = {"ignore": [], "show-unconfirmed": True, "force-exclude": False, "per-file-ignores": {}}
 
@@ -22,25 +24,36 @@ class Trials:
         self._workspace = workspace
         self._results: dict[Hashable, CheckResult] = {}
 
-    def judge(self, finding: Finding, proposal: Proposal, text: str) -> Literal["proven", "likely"] | None:
+    def judge(self, finding: Finding, proposal: Proposal, texts: Mapping[Path, str]) -> Verdict | None:
         """None if the change fails. It is only likely to be good where the kernel is partly analysed as it is."""
-        path, files = proposal.code.path, self._workspace.files_of(finding)
-        kernels: tuple[str, ...] = (finding.kernel,)
-        if not proposal.is_within(finding.kernel):
-            project = self._workspace.project_of(path)
-            kernels, files = (), files | project.users_of(path)
-            # A check gives the status of a kernel only if its file is named.
-            files |= set(filter(project.may_define_kernels, project.needed_by(files)))
-        before = self._check(files, kernels, {})
+        scope = self._scope(finding, proposal)
+        before = self._check(*scope, {})
         if _identity(finding) not in _identities(before):
             return None
-        after = self._check(files, kernels, {path: text})
+        after = self._check(*scope, texts)
         if _is_worse(after, before) or not _identities(after) + Counter([_identity(finding)]) <= _identities(before):
             return None
         own = [kernel for kernel in after.kernels if kernel.name == finding.kernel]
         if not own or any(each.kernel == finding.kernel and each.rule in proposal.rules_out for each in after.findings):
             return None
         return "proven" if all(kernel.status == "analysed" for kernel in own) else "likely"
+
+    def new_findings(self, finding: Finding, proposal: Proposal, texts: Mapping[Path, str]) -> list[Finding]:
+        """Those that the change brings about."""
+        scope = self._scope(finding, proposal)
+        before, after = self._check(*scope, {}), self._check(*scope, texts)
+        new = _identities(after) - _identities(before)
+        return [each for each in after.findings if _identity(each) in new]
+
+    def _scope(self, finding: Finding, proposal: Proposal) -> tuple[frozenset[Path], tuple[str, ...]]:
+        """The files and the kernels that the change may bear on. No kernel stands for all."""
+        path, files = proposal.code.path, self._workspace.files_of(finding)
+        if proposal.is_within(finding.kernel):
+            return files, (finding.kernel,)
+        project = self._workspace.project_of(path)
+        files |= project.users_of(path)
+        # A check gives the status of a kernel only if its file is named.
+        return files.union(filter(project.may_define_kernels, project.needed_by(files))), ()
 
     def _check(self, files: frozenset[Path], kernels: tuple[str, ...], changed: Mapping[Path, str]) -> CheckResult:
         key = (files, kernels, frozenset({**self._workspace.texts, **changed}.items()))
