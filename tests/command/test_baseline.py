@@ -15,7 +15,8 @@ def recorded():
 
 def test_only_new_findings_fail(write, command):
     write({"warplint.toml": "", "a.py": OVERRUN})
-    assert command("check", "--write-baseline").code == 0
+    run = command("check", "--write-baseline")
+    assert run.code == 0 and run.out.startswith("Recorded 1 finding.\n")
     write({"a.py": "# Moved\n\n" + OVERRUN.replace(STORE, "values[i]=1  # and reformatted")})
     run = command("check")
     assert run.code == 0 and "1 in the baseline" in run.out

@@ -26,6 +26,8 @@ import warplint
         (CLEAN, ["--select", "nonsense"], 2),
         (CLEAN, ["--config", "missing.toml"], 2),
         (CLEAN, ["--output-file", "."], 2),
+        (CLEAN, ["--output-file", "a.py"], 2),
+        (OVERRUN, ["--select", ""], 2),
         (CLEAN, ["--statistics", "--output-format", "sarif"], 2),
         (CLEAN, ["-", "a.py"], 2),
     ],
@@ -34,6 +36,7 @@ def test_exit_codes(write, command, text, flags, code):
     write({"a.py": text})
     run = command("check", *flags)
     assert run.code == code and "internal" not in run.out + run.err
+    assert Path("a.py").read_text() == text
 
 
 def test_text_ends_with_the_summary(write, command):

@@ -85,6 +85,7 @@ def test_thresholds_and_wrappers_are_read(write):
         ("per-file-ignores = []", "expected a table"),
         ('exclude = ["!"]', "bad file pattern"),
         ('target = "abacus"', "abacus"),
+        ('[tool.warplint]\nselect = ["all"]', "put the keys at the top"),
         ("select = [", "cannot parse"),
     ],
 )

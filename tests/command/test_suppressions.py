@@ -71,6 +71,8 @@ def test_a_comment_is_not_judged_when_its_rule_is_off_or_its_file_is_broken():
     [
         ("ignore[out-of-bound]", "did you mean `out-of-bounds`?"),
         ("ignore", "names no rule"),
+        ("assume n is a multiple of 256", "no Python expression"),
+        ("assume", "no Python expression"),
         ("ignroe[block-size]", "did you mean `ignore`?"),
     ],
 )
@@ -80,7 +82,7 @@ def test_a_malformed_comment_is_reported(comment, message):
 
 
 def test_an_assumption_is_no_ignore():
-    assert rules(CLEAN.replace("    i = ", "    # warplint: assume values.size > 0\n    i = ")) == []
+    assert rules(CLEAN.replace("    i = ", "    # warplint: assume values.size > 0  # never empty\n    i = ")) == []
 
 
 def test_comments_work_in_notebook_cells():

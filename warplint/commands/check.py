@@ -13,6 +13,7 @@ from warplint.output import FORMATS, FORMATS_FOR_PEOPLE, render
 from warplint.output.progress import progress_line
 from warplint.output.summary import incomplete_kernels, statistics, summary
 from warplint.output.terminal import palette_for
+from warplint.output.wording import count
 from warplint.results import InputError, UsageError
 
 _STDIN_NAME = "stdin.py"
@@ -53,7 +54,9 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.fix or arguments.diff:
         code = _fix(arguments, piped, content)
     else:
-        code = _show(_check(arguments, piped, content), arguments, sys.stdout)
+        result = _check(arguments, piped, content)
+        recorded = f"Recorded {count(result.baselined, 'finding')}.\n" if arguments.baseline_mode == "write" else ""
+        code = _show(result, arguments, sys.stdout, recorded)
     return 0 if arguments.exit_zero and code == 1 else code
 
 
@@ -61,6 +64,8 @@ def _reject_conflicts(arguments: argparse.Namespace) -> None:
     form = arguments.output_format
     if arguments.statistics and form not in (*FORMATS_FOR_PEOPLE, "json"):
         raise UsageError(f"--statistics has no {form} format")
+    if arguments.output_file and arguments.output_file.suffix.lower() in (".py", ".ipynb"):  # as in `-o *.py`
+        raise UsageError(f"--output-file would write over source code: {arguments.output_file}")
     if arguments.unsafe_fixes and not (arguments.fix or arguments.diff):
         raise UsageError("--unsafe-fixes needs --fix or --diff")
     if arguments.baseline_mode == "write" and (arguments.fix or arguments.diff):

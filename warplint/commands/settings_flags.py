@@ -2,6 +2,8 @@
 
 import argparse
 
+from warplint.results import UsageError
+
 _PREFIX = "setting:"
 
 
@@ -37,6 +39,8 @@ def add_settings_flags(parser: argparse.ArgumentParser) -> None:
 def overrides(arguments: argparse.Namespace) -> dict[str, object]:
     """The flags that were given, with the keys of warplint.toml."""
     given = {key: value for key, value in vars(arguments).items() if value is not None}
+    if given.get(_PREFIX + "select") == []:  # an unset variable in a CI script would otherwise pass every commit
+        raise UsageError("--select names no rule")
     return {key.removeprefix(_PREFIX): value for key, value in given.items() if key.startswith(_PREFIX)}
 
 

@@ -86,6 +86,8 @@ def _read_table(file: Path) -> Mapping[str, object] | None:
     except (ValueError, RecursionError) as error:
         raise UsageError(f"cannot parse: {error}") from error
     if not shared:
+        if "tool" in table:
+            raise UsageError("only pyproject.toml has a [tool.warplint] table; here, put the keys at the top")
         return table
     ours = _table(table.get("tool", {})).get("warplint")
     return None if ours is None else _table(ours)

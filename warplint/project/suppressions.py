@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import ast
 import re
 import tokenize
+import warnings
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -61,7 +63,11 @@ class Suppressions:
             for directive in _DIRECTIVE.finditer(comment.string):
                 line, column = comment.start[0] - 1, comment.start[1]
                 place = document.place(line, column + directive.start(), line, column + directive.end())
-                self._read(directive["verb"], directive["selectors"] or "", line, place)
+                if directive["verb"] != "assume":
+                    self._read(directive["verb"], directive["selectors"] or "", line, place)
+                elif not _is_expression(comment.string[directive.end("verb") :]):  # the frontend reads the others
+                    advice = "write a condition, as in `# warplint: assume n % 256 == 0`"
+                    self._mistakes.append(_finding(place, "what is assumed is no Python expression", advice))
 
     def hides(self, finding: Finding) -> bool:
         covering = [ignore for ignore in self._ignores if ignore.covers(finding)]
@@ -81,9 +87,9 @@ class Suppressions:
         names = selectors.replace(",", " ").split()
         if verb not in _VERBS:
             self._mistakes.append(_finding(place, unknown("directive", verb, _VERBS), "correct or remove the comment"))
-        elif verb != "assume" and not names:
+        elif not names:
             self._mistakes.append(_finding(place, "the comment names no rule", f"write `# warplint: {verb}[RULE]`"))
-        elif verb != "assume":
+        else:
             first, last, function = self._scope(line) if verb == "ignore" else (0, len(self._document.lines) - 1, None)
             start, end = self._position(first), self._position(last)
             for name in names:
@@ -135,6 +141,15 @@ def _scan(document: Document) -> tuple[list[_Statement], list[tokenize.TokenInfo
                 statements[-1].words.append(token.string)
                 statements[-1].last, at_start = token.end[0] - 1, False
     return statements, comments
+
+
+def _is_expression(text: str) -> bool:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            ast.parse(text.strip(), mode="eval")
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return False
+    return True
 
 
 def _finding(place: Place, message: str, advice: str) -> Finding:
