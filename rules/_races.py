@@ -1,7 +1,8 @@
 """Finds two threads that touch one cell with nothing to order them, for the two rules that report it."""
 
+from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from warplint.rule_api import (
     Access,
@@ -81,16 +82,31 @@ def _races_on(subject: Subject, accesses: list[Access]) -> Iterator[Race]:
         if other.kind == "read" and not _is_a_peek(other, write, writes)
     ]
     pairs += [(a, b) for at, b in enumerate(writes) for a in writes[: at + 1] if "write" in (a.kind, b.kind)]
-    apart: set[object] = set()
+    summaries = _summaries(ordered)
+    counts = Counter(frozenset(map(summaries.get, pair)) for pair in pairs)
+    meeting: dict[object, bool] = {}
     for first, second in pairs:
-        key = frozenset((each.cell.frame, each.cell.origin, each.mask, each.phase) for each in (first, second))
-        if key not in apart:
+        if (key := frozenset((summaries[first], summaries[second]))) not in meeting:
+            whole = _Pair(subject, summaries[first], summaries[second], accesses)
+            meeting[key] = whole.may_meet() and (counts[key] < 3 or whole.can_meet())
+        if meeting[key]:
             with subject.asking(second.site):
                 pair = _Pair(subject, first, second, accesses)
-                if not pair.may_meet():
-                    apart.add(key)
-                elif race := pair.race():
+                if pair.may_meet() and (race := pair.race()):
                     yield race
+
+
+def _summaries(accesses: list[Access]) -> dict[Access, Access]:
+    """For each access, one that stands for all those to its cell, under the conditions that they share."""
+    groups: dict[object, list[Access]] = {}
+    for each in accesses:
+        key = each.kind == "read", each.cell.frame, each.cell.origin, each.phase, each.rounds
+        groups.setdefault(key, []).append(each)
+    summaries = {}
+    for group in groups.values():
+        common = set(terms.conjuncts(group[0].mask)).intersection(*(terms.conjuncts(each.mask) for each in group))
+        summaries |= dict.fromkeys(group, replace(group[0], mask=terms.all_of(*common)))
+    return summaries
 
 
 def _is_a_peek(read: Access, write: Access, writes: list[Access]) -> bool:
@@ -150,6 +166,9 @@ class _Pair:
             if isinstance(a, int) or isinstance(b, int)
         ):
             return False
+        barriers_between = self.first.phase.block - self._other(self.second.phase.block)
+        if self.one_block and terms.equal(barriers_between, 0) is False:
+            return False
         self.unordered = self._unordered()
         if self.unordered is False:
             return False
@@ -180,17 +199,16 @@ class _Pair:
         }
         return substituted(self.unordered, same) is not False
 
+    def _meeting(self) -> Truth:
+        return terms.all_of(self.first.mask, self.other_mask, self.in_bounds, self.unordered, self._overlap())
+
+    def can_meet(self) -> bool:
+        """False where the solver keeps the two apart, whatever they load and store."""
+        return self.subject.search.may_hold(self._meeting())
+
     def race(self) -> Race | None:
         first, second = self.first, self.second
-        conditions = terms.all_of(
-            first.mask,
-            self.other_mask,
-            self.in_bounds,
-            self.unordered,
-            self._overlap(),
-            self._data_allows(),
-            self._is_not_repeated(),
-        )
+        conditions = terms.all_of(self._meeting(), self._data_allows(), self._is_not_repeated())
         both_write = first.kind == second.kind == "write"
         if both_write and conditions is not False:
             theirs = substituted(second.value, self.twins)

@@ -83,4 +83,4 @@ def _help(sides: list[int], lanes: int) -> str:
     return f"use a multiple of 32 threads, such as {example}"
 
 
-RULE = Rule("block-size", "warning", "performance", check)
+RULE = Rule("block-size", "warning", "performance", check, scope="launch")

@@ -229,4 +229,4 @@ def _shared_memory(subject: Subject) -> Iterator[Report]:
         )
 
 
-RULE = Rule("invalid-launch", "error", "correctness", check)
+RULE = Rule("invalid-launch", "error", "correctness", check, scope="launch")

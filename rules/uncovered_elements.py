@@ -102,7 +102,7 @@ def _is_irregular(subject: Subject, write: Access) -> bool:
     offsets = [
         op for op in subject.ops_behind(write.op.args[1]) if op.code is Code.PARAMETER and op not in subject.usage.ranks
     ]
-    return subject.launch.repeated and bool(offsets)
+    return bool(subject.launch.loops and offsets)
 
 
 def _example(subject: Subject, write: Access, writes: list[Access], axis: int) -> Example | None:

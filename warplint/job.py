@@ -2,33 +2,41 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 from warplint.executor.solver import Solver
 from warplint.executor.subject import Subject
 from warplint.host.binding import Setup, setups_of
+from warplint.host.code import HostCode
 from warplint.host.launch import Launch
+from warplint.host.likeness import likeness
 from warplint.host.program import Parsed, Program
 from warplint.host.survey import Survey
-from warplint.ir.arrays import View
 from warplint.ir.ops import Site
 from warplint.ir.syntax import FunctionDef
 from warplint.options import Options
-from warplint.sightings import Analysis, Sighting, internal_failure
 from warplint.project.sources import Sources
 from warplint.registry import Rule, installed_rules
 from warplint.report import Report
-from warplint.results import Finding, KernelStatus, Related
+from warplint.results import Finding, InputError, KernelStatus, Related
+from warplint.sightings import Analysis, Sighting, internal_failure
 
 MAX_SETUPS = 24
 MAX_RELATED = 40
 
 
 def analyse_file(path: Path, sources: Sources, parsed: Parsed, options: Options) -> Analysis:
-    program = Program(sources, parsed, options)
-    found, analysis = Survey(program, path).find(), Analysis()
+    program, analysis = Program(sources, parsed, options), Analysis()
+    with suppress(InputError, OSError):  # reported where the file itself is checked
+        for rule in _rules(options, "file") if not options.only_kernels else ():
+            analysis.sightings += [Sighting(_finding(rule, each)) for each in _reports(rule, HostCode(*parsed(path)))]
+    if not sources.may_define_kernels(path):
+        return analysis
+    found = Survey(program, path).find()
     for definition, launches in found.launches.items():
         if options.only_kernels and definition.name not in options.only_kernels:
             continue
@@ -49,6 +57,30 @@ def analyse_file(path: Path, sources: Sources, parsed: Parsed, options: Options)
     return analysis
 
 
+def _rules(options: Options, *scopes: str) -> list[Rule]:
+    return [rule for name in options.rules if (rule := installed_rules()[name]).scope in scopes]
+
+
+def _reports(rule: Rule, subject: Any) -> Iterable[Report]:
+    return rule.check(subject)  # its scope says which kind of subject it takes
+
+
+def _finding(rule: Rule, report: Report) -> Finding:
+    return Finding(
+        rule=rule.name,
+        severity=rule.severity,
+        verdict="confirmed" if report.confirmed else "unconfirmed",
+        kernel="",
+        place=report.site.span.place(),
+        message=report.message,
+        label=report.label,
+        help=report.help,
+        notes=tuple(report.notes),
+        witness=report.witness,
+        related=tuple(Related(span.place(), message) for span, message in report.related[:MAX_RELATED]),
+    )
+
+
 @dataclass
 class _KernelCheck:
     program: Program
@@ -59,36 +91,34 @@ class _KernelCheck:
 
     def run(self, analysis: Analysis) -> None:
         options, solver = self.program.options, Solver()
-        rules = [installed_rules()[name] for name in options.rules]
+        subjects: dict[Hashable, Subject] = {}
         for setup in self._setups():
-            subject = Subject(setup, solver, self.program.target, options.thresholds)
-            for rule in rules:
-                groups = self.reports.setdefault(rule, {})
-                subject.reported = {
-                    cause for cause, group in groups.items() if any(each.confirmed for each, _ in group)
-                }
-                for report in rule.check(subject):
-                    cause = report.site.span if report.cause is None else report.cause
-                    groups.setdefault(cause, []).append((report, setup))
-                    subject.reported.update([cause] * report.confirmed)
-            self.gaps += [*subject.gaps, *[(setup.unresolved or "", None)] * bool(setup.unresolved)]
+            key = likeness(setup)
+            if key not in subjects and len(subjects) < MAX_SETUPS:
+                subject = subjects[key] = Subject(setup, solver, self.program.target, options.thresholds)
+                self._apply(_rules(options, "kernel", "launch"), subject)
+            elif key in subjects:
+                self._apply(_rules(options, "launch"), subjects[key].relaunched(setup))
+            else:
+                self.gaps.append((f"it has more than {MAX_SETUPS} different launches", None))
         for rule, groups in self.reports.items():
             analysis.sightings += [self._sighting(rule, group) for group in groups.values()]
         analysis.kernels.append(self._status())
 
-    def _setups(self) -> Iterator[Setup]:
-        """Each different setup once, those with the code's own values first."""
-        seen = set()
-        for launch in sorted(self.launches, key=lambda launch: launch.generalised):
-            for setup in setups_of(launch):
-                if (key := _signature(setup)) not in seen:
-                    seen.add(key)
-                    if len(seen) > MAX_SETUPS:
-                        self.gaps.append((f"it has more than {MAX_SETUPS} different launches", None))
-                        return
-                    yield setup
-        if not seen:  # the host's own conditions rule out every launch
-            yield from setups_of(Launch(self.launches[0].kernel))
+    def _apply(self, rules: list[Rule], subject: Subject) -> None:
+        for rule in rules:
+            groups = self.reports.setdefault(rule, {})
+            subject.reported = {cause for cause, group in groups.items() if any(each.confirmed for each, _ in group)}
+            for report in _reports(rule, subject):
+                cause = report.site.span if report.cause is None else report.cause
+                groups.setdefault(cause, []).append((report, subject.setup))
+                subject.reported.update([cause] * report.confirmed)
+        self.gaps += [*subject.gaps, *[(subject.setup.unresolved or "", None)] * bool(subject.setup.unresolved)]
+
+    def _setups(self) -> list[Setup]:
+        """Those with the code's own values come first. Where the host rules out every launch, one is assumed."""
+        launches = sorted(self.launches, key=lambda launch: launch.generalised)
+        return [setup for launch in launches for setup in setups_of(launch)] or setups_of(Launch(launches[0].kernel))
 
     def _sighting(self, rule: Rule, group: list[tuple[Report, Setup]]) -> Sighting:
         group = [pair for pair in group if pair[0].confirmed] or group[:1]
@@ -101,18 +131,10 @@ class _KernelCheck:
         places = {place: Related(place, "")}
         for span, message in related[:MAX_RELATED]:
             places.setdefault(span.place(), Related(span.place(), message))
-        finding = Finding(
-            rule=rule.name,
-            severity=rule.severity,
-            verdict="confirmed" if report.confirmed else "unconfirmed",
+        finding = replace(
+            _finding(rule, report),
             kernel=self.definition.name,
-            place=place,
-            message=report.message,
-            label=report.label,
-            help=report.help,
-            notes=tuple(report.notes),
             assumptions=(*setup.assumptions, *report.assumptions),
-            witness=report.witness,
             related=tuple(places.values())[1:],
         )
         if not report.confirmed:
@@ -130,32 +152,3 @@ class _KernelCheck:
         return KernelStatus(
             self.definition.name, self.definition.span.place(), count, "partial" if reason else "analysed", reason
         )
-
-
-def _signature(setup: Setup) -> Hashable:
-    launch = setup.launch
-    buffers: dict[object, int] = {}
-
-    def plain(value: object) -> Hashable:
-        if isinstance(value, View):
-            number = buffers.setdefault(value.buffer, len(buffers))
-            return number, value.buffer in launch.unset, value.frame, value.origin, value.axes
-        if isinstance(value, tuple | list):
-            return tuple(map(plain, value))
-        return type(value) is float, value
-
-    steering = [
-        plain(value) if isinstance(value, View | tuple) or op in launch.kernel.usage.steering else None
-        for op, value in setup.arguments.items()
-    ]
-    return (
-        launch.kernel,
-        launch.span,
-        setup.grid,
-        setup.block,
-        setup.facts,
-        setup.shared_bytes,
-        tuple(steering),
-        plain(launch.configuration[:2]),
-        launch.generalised,
-    )

@@ -18,6 +18,7 @@ from warplint.executor.trace import Access, Barrier, Branch, Event, Exit, WarpCa
 from warplint.frontend.dialects import CUPY_JIT, NUMBA_CUDA
 from warplint.hardware import limits, memory
 from warplint.host.binding import dimensions, substituted
+from warplint.host.code import HostCode
 from warplint.ir import syntax
 from warplint.ir.arrays import Buffer, Index, View
 from warplint.ir.ops import Block, Code, Op, Site, loops_around
@@ -30,7 +31,7 @@ from warplint.terms import Int, Kind, Role, Symbol, Term, Trait, Truth
 
 __all__ = [
     "ARITHMETIC", "CUPY_JIT", "LARGE", "NUMBA_CUDA", "Access", "Barrier", "Block", "Branch", "Buffer", "Choice", "Code",
-    "Compiled", "Event", "Example", "Exit", "External", "Function", "Index", "Int", "Jitted", "Kind", "Known",
+    "Compiled", "Event", "Example", "Exit", "External", "Function", "HostCode", "Index", "Int", "Jitted", "Kind", "Known",
     "Meeting", "Op", "Report", "Role", "Rule", "Run", "Sample", "Seen", "Site", "Span", "Subject", "Symbol", "Term",
     "ThreadId", "Trait", "Truth", "Twins", "Type", "View", "WarpCall", "Witness", "Writer", "allocated_space",
     "argument_of", "argument_types", "code_mentions", "compiled_nodes", "declared_signatures", "dimensions", "exposed",

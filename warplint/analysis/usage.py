@@ -51,6 +51,8 @@ class Usage:
             if base.code is Code.ATTRIBUTE and base.data in ("shape", "strides"):
                 position = index.data if index.code is Code.CONSTANT and isinstance(index.data, int) else 0
                 return [(base.args[0], op.data or max(position + 1, -position))]
+            if index.code is Code.CONSTANT and isinstance(index.data, str):  # a record's field
+                return []
             constant = index.code is Code.CONSTANT and isinstance(index.data, tuple)
             items = index.args if index.code is Code.TUPLE else [index] * (len(index.data) if constant else 1)
             dropped = sum(item.code is not Code.SLICE and item.data is not ... for item in items)
@@ -112,7 +114,7 @@ class Usage:
     def _steering(self) -> set[Op]:
         """The values that reach an index, a branch or a warp's mask."""
         roots = [block.condition for block in self.graph.blocks if block.condition]
-        roots += [arg for op in self.ops if op.code in _INDEXING for arg in op.args[:2]]
+        roots += [arg for op in self.ops if op.code in (*_INDEXING, Code.ASSUME) for arg in op.args[:2]]
         roots += [arg for op in self.ops if op.code is Code.WARP for arg in op.args[::2]]
         return closure(roots, lambda op: op.args)
 

@@ -8,9 +8,9 @@ from itertools import permutations
 from warplint import terms
 from warplint.executor.symbolic import arrays_in
 from warplint.executor.trace import Trace
+from warplint.hardware.limits import MAX_THREADS
 from warplint.host.binding import Setup
 from warplint.terms import Int, Role, Symbol, Term, Trait, Truth
-from warplint.hardware.limits import MAX_THREADS
 
 _INPUT_ROLES = (Role.LENGTH, Role.SCALAR, Role.UNKNOWN)
 _POSITION_ROLES = (Role.THREAD, Role.BLOCK, Role.ROUND)

@@ -19,9 +19,9 @@ from warplint.host.binding import Setup, substituted
 from warplint.ir.arrays import View
 from warplint.ir.ops import Block, Code, Loop, Op, loops_around
 from warplint.ir.values import Sourced, Value
-from warplint.terms.operators import ON_NUMBERS
 from warplint.results import ThreadId
 from warplint.terms import Kind, Role, Symbol, Term, Truth
+from warplint.terms.operators import ON_NUMBERS
 
 MAX_STEPS = 300_000
 MAX_SWEEP = 4096

@@ -140,6 +140,11 @@ class Search:
                 example.values[term] = solution[seen]
         return example
 
+    def may_hold(self, conditions: Truth) -> bool:
+        """False if it is quickly seen that no inputs at all meet the conditions."""
+        whole = terms.all_of(conditions, self.setup.facts, self.in_range(terms.symbols_of(conditions)))
+        return any(map(is_nonlinear, terms.subterms([whole]))) or self.solver.solve(whole) is not Outcome.IMPOSSIBLE
+
     def _can_be(self, size: Symbol, at_least: int) -> bool:
         facts = self.inputs.host_facts
         if size not in terms.symbols_of(facts) and not any(

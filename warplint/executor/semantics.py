@@ -74,7 +74,7 @@ class Machine(ABC):
             return self.allocate(op, args)
         if code is Code.RANDOM:
             return self.data(op, args)
-        return None if code is Code.FENCE else self.unknown(op, op.data or "this expression", args)
+        return None if code in (Code.FENCE, Code.ASSUME) else self.unknown(op, op.data or "this expression", args)
 
     def _apply(self, op: Op, name: str, args: list[Value]) -> Value:
         if name == "select" and len(args) == 3:
@@ -99,9 +99,11 @@ class Machine(ABC):
     def _apply_to_others(self, op: Op, name: str, args: list[Value]) -> Value:
         match name, args:
             case "is" | "is not" | "==" | "!=", [left, right] if not isinstance(left, tuple | View) or right is None:
-                if isinstance(left, Term) and isinstance(right, str):
+                if isinstance(left, Term) and isinstance(right, str | tuple):
                     return self.data(op, args)
                 return (left is right or left == right) == (name in ("is", "=="))
+            case "==" | "!=", [tuple(), Term()]:
+                return self.data(op, args)
             case "==" | "!=", [tuple() as left, tuple() as right] if len(left) == len(right):
                 same = terms.all_of(
                     *(self.truth(self._apply(op, "==", list(pair))) for pair in zip(left, right, strict=True))
@@ -154,6 +156,8 @@ class Machine(ABC):
 
     def _set(self, op: Op, args: list[Value]) -> Value:
         owner, index, *operands = args
+        if isinstance(owner, _NUMBERS) and isinstance(index, str):  # a field of a record that was loaded
+            return None
         view = self._subscript(op, owner, index) if isinstance(owner, View) else None
         if view is None or not all(isinstance(operand, _NUMBERS) for operand in operands):
             return self.unknown(op, "this store", args)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from copy import copy
 from functools import cached_property
 from math import prod
 from typing import Any, TypeVar
@@ -32,24 +33,12 @@ _COMPARISONS = ("nonnegative", "zero", "apply")
 
 
 class Subject:
-    def __init__(
-        self, setup: Setup, solver: Solver, target: Target, thresholds: Thresholds, beyond_grid: bool = False
-    ) -> None:
-        self.setup, self.launch, self.solver, self.target, self.thresholds = (
-            setup,
-            setup.launch,
-            solver,
-            target,
-            thresholds,
-        )
+    def __init__(self, setup: Setup, solver: Solver, target: Target, thresholds: Thresholds) -> None:
+        self.solver, self.target, self.thresholds = solver, target, thresholds
         self.graph, self.usage = setup.launch.kernel.graph, setup.launch.kernel.usage
-        unbounded = terms.symbol("any grid", Role.LENGTH, 1)
-        grid = [
-            unbounded if beyond_grid and ("blockIdx", axis) in self.usage.ids else size
-            for axis, size in enumerate(setup.grid)
-        ]
-        self.trace = execute(setup, grid)
-        self.search = Search(setup, self.trace, solver, beyond_grid)
+        self.trace = execute(setup)
+        self.setup, self.launch = setup.assuming(self.trace.assumed), setup.launch
+        self.search = Search(self.setup, self.trace, solver)
         self.inputs = self.search.inputs
         self.gaps = self.trace.gaps
         self.reported: set[Hashable] = set()  # the causes that the running rule has confirmed for this kernel
@@ -65,9 +54,18 @@ class Subject:
     @cached_property
     def stretched(self) -> Subject:
         """The same launch with blocks past the end of its grid."""
-        larger = Subject(self.setup, self.solver, self.target, self.thresholds, beyond_grid=True)
-        larger.gaps = self.gaps
+        larger, unbounded = copy(self), terms.symbol("any grid", Role.LENGTH, 1)
+        grid = [unbounded if ("blockIdx", axis) in self.usage.ids else n for axis, n in enumerate(self.setup.grid)]
+        if any(terms.bounds(old)[1] != terms.bounds(new)[1] for old, new in zip(self.setup.grid, grid, strict=True)):
+            larger.trace, larger._shared = execute(self.setup, grid), {}
+        larger.search = Search(self.setup, larger.trace, self.solver, beyond_grid=True)
         return larger
+
+    def relaunched(self, setup: Setup) -> Subject:
+        """The same run, as another launch makes it that is alike to the kernel."""
+        other = copy(self)
+        other.setup, other.launch, other.gaps = setup, setup.launch, []
+        return other
 
     @cached_property
     def barriers(self) -> list[Op]:

@@ -21,6 +21,7 @@ from warplint.terms import Int, Kind, Role, Scalar, Symbol, Term, Trait, Truth
 from warplint.terms.logic import factored
 
 MAX_STEPS = 150_000
+MAX_DATA_TERM = 150
 _NUMBERS = (int, float, Term, complex)
 _TESTS_FOR_NONE = ("is", "is not", "==", "!=", "not", "select")  # any other operator on None ends the thread
 _VOTES = ("all", "any", "eq", "ballot", "active", "match_all")
@@ -72,6 +73,7 @@ class Symbolic(Machine):
         }
         self.versions: dict[Buffer, int] = {}
         self.stored_traits: dict[Buffer, int] = {}
+        self.shortened: dict[Term, Term] = {}
         self.names: dict[object, str] = {}
         self.shared: dict[object, Buffer] = {}
 
@@ -114,7 +116,7 @@ class Symbolic(Machine):
 
     def block(self, block: Block, incoming: Incoming) -> None:
         self.mask = self.masks[block] = incoming.mask
-        self.values.update(zip(block.phis, incoming.values, strict=True))
+        self.values.update(zip(block.phis, map(self._shortened, incoming.values), strict=True))
         self.steps += len(block.ops) + 1
         if self.steps > MAX_STEPS:
             raise TooLong
@@ -152,7 +154,23 @@ class Symbolic(Machine):
                 return self.select(arg.condition, results[0], results[-1]) if results else 0
         if op.code is Code.BARRIER:
             return self._barrier(op)
+        if op.code is Code.ASSUME:
+            holds = terms.any_of(terms.negate(self.mask), self.truth(args[0]))
+            self.trace.assumed[op.data] = terms.all_of(self.trace.assumed.get(op.data, True), holds)
+            return None
+        if op.code is Code.APPLY:
+            args = list(map(self._shortened, args))
         return self._warp_call(op, args) if op.code is Code.WARP else self.compute(op, args)
+
+    def _shortened(self, value: Value) -> Value:
+        """A long computation on data stands for one more loaded value. The replay still does all of it."""
+        if not isinstance(value, Term) or value.size <= MAX_DATA_TERM or not value.traits & Trait.DATA:
+            return value
+        if value not in self.shortened:
+            scope = sorted(value.symbols, key=terms.by_order)
+            traits, name = value.traits | Trait.INEXACT, f"value {next(self.serials)}"
+            self.shortened[value] = terms.function(name, scope, value.kind, traits, value.low, value.high)
+        return self.shortened[value]
 
     def truth(self, value: Value) -> Truth:
         if isinstance(value, Choice):

@@ -95,6 +95,7 @@ class Trace:
     axioms: dict[str, tuple[Term, Truth]] = field(default_factory=dict)  # by function: a use, and what holds of it
     recurrences: dict[str, Recurrence] = field(default_factory=dict)
     ballots: dict[Term, Truth] = field(default_factory=dict)  # the lanes whose bit is set in each
+    assumed: dict[str, Truth] = field(default_factory=dict)  # what comments state, by their text
     escaped: set[Buffer] = field(default_factory=set)  # given to code that was not understood
     gaps: list[tuple[str, Site]] = field(default_factory=list)  # what was not understood
 

@@ -1,9 +1,11 @@
 """Turns LibCST nodes into warplint's syntax tree."""
 
 import ast
+import re
 import unicodedata
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Protocol
 
 import libcst as cst
@@ -18,14 +20,17 @@ _OPERATORS = {
     "LessThan": "<", "LessThanEqual": "<=", "GreaterThan": ">", "GreaterThanEqual": ">=", "Equal": "==",
     "NotEqual": "!=", "In": "in", "NotIn": "not in", "Is": "is", "IsNot": "is not",
 }  # fmt: skip
+_ASSUME = re.compile(r"#\s*warplint:\s*assume\s+([^#]+)")
 _KEYWORD_VALUES = {"True": True, "False": False, "None": None}
 
 
 class Piece(Protocol):
+    has_assumptions: bool
+
     def span(self, node: cst.CSTNode) -> syntax.Span: ...
 
     def function(
-        self, node: cst.FunctionDef, parameters: list[syntax.Parameter], decorators: list[Node]
+        self, node: cst.FunctionDef, parameters: list[syntax.Parameter], decorators: list[Node], assumed: list[Node]
     ) -> syntax.FunctionDef: ...
 
 
@@ -52,17 +57,37 @@ def _literal(text: str) -> object:
 
 
 class Converter:
-    def __init__(self, piece: Piece) -> None:
-        self.piece = piece
+    def __init__(self, piece: Piece, span: Callable[[cst.CSTNode], syntax.Span] | None = None) -> None:
+        self.piece, self.span = piece, span or piece.span
 
     def statements(self, nodes: Sequence[cst.CSTNode]) -> list[Node]:
-        return [converted for node in nodes for converted in self._statement(node)]
+        if not self.piece.has_assumptions:
+            return [converted for node in nodes for converted in self._statement(node)]
+        return [each for node in nodes for each in (*self._assumed_before(node), *self._statement(node))]
+
+    def _assumed_before(self, node: cst.CSTNode) -> list[Node]:
+        return [] if isinstance(node, cst.FunctionDef) else self.assumptions(node)
+
+    def assumptions(self, node: cst.CSTNode) -> list[Node]:
+        """What the `# warplint: assume` comments above a statement, or at the end of its first line, state."""
+        lines = [*getattr(node, "leading_lines", ()), *getattr(node, "lines_after_decorators", ())]
+        for each in (node, *getattr(node, "decorators", ()), getattr(node, "body", None)):
+            lines += [getattr(each, "trailing_whitespace", None), getattr(each, "header", None)]
+        found: list[Node] = []
+        for comment in filter(None, (getattr(line, "comment", None) for line in lines)):
+            if stated := _ASSUME.search(comment.value):
+                with suppress(cst.ParserSyntaxError):  # reported with the other faulty comments
+                    found.append(self._assumption(self.span(comment), stated[1].strip()))
+        return found
+
+    def _assumption(self, span: syntax.Span, text: str) -> Node:
+        return syntax.Assume(span, Converter(self.piece, lambda _: span).expression(cst.parse_expression(text)), text)
 
     def _suite(self, owner: cst.Else | cst.Finally | cst.ExceptHandler | cst.ExceptStarHandler | None) -> list[Node]:
         return self.statements(owner.body.body) if owner else []
 
     def _statement(self, node: cst.CSTNode) -> list[Node]:
-        span, value = self.piece.span(node), self.expression
+        span, value = self.span(node), self.expression
         match node:
             case cst.SimpleStatementLine():
                 return self.statements(node.body)
@@ -90,7 +115,8 @@ class Converter:
                 return [syntax.If(span, value(node.test), [], [syntax.Leave(span, "raise")])]
             case cst.FunctionDef():
                 decorators = [value(each.decorator) for each in node.decorators]
-                return [self.piece.function(node, self._parameters(node.params), decorators)]
+                assumed = self.assumptions(node) if self.piece.has_assumptions else []
+                return [self.piece.function(node, self._parameters(node.params), decorators, assumed)]
             case cst.ClassDef():
                 return [self._class(node)]
             case cst.Import() | cst.ImportFrom():
@@ -114,7 +140,7 @@ class Converter:
         subject = self.expression(node.subject)
         rest: list[Node] = []
         for case in reversed(node.cases):
-            span, body = self.piece.span(case.pattern), self.statements(case.body.body)
+            span, body = self.span(case.pattern), self.statements(case.body.body)
             test: Node = syntax.Unsupported(span, "a `match` pattern", [])
             if isinstance(case.pattern, cst.MatchValue) and not case.guard:
                 test = syntax.Comparison(span, ["=="], [subject, self.expression(case.pattern.value)])
@@ -126,7 +152,7 @@ class Converter:
     def _class(self, node: cst.ClassDef) -> Node:
         lines = [line.body[0] for line in node.body.body if isinstance(line, cst.SimpleStatementLine)]
         return syntax.ClassDef(
-            self.piece.span(node.name),
+            self.span(node.name),
             _identifier(node.name),
             [self.expression(base.value) for base in node.bases],
             [self.expression(each.decorator) for each in node.decorators],
@@ -135,7 +161,7 @@ class Converter:
         )
 
     def _imports(self, node: cst.Import | cst.ImportFrom) -> list[Node]:
-        span = self.piece.span(node)
+        span = self.span(node)
         module = "." * len(node.relative) + _dotted(node.module) if isinstance(node, cst.ImportFrom) else None
         if isinstance(node.names, cst.ImportStar):
             return [syntax.Import(span, module or "", "*", None)]
@@ -149,7 +175,7 @@ class Converter:
         groups += [(node.kwonly_params, "keyword"), ([node.star_kwarg], "**")]  # type: ignore[list-item]
         return [
             syntax.Parameter(
-                self.piece.span(each),
+                self.span(each),
                 _identifier(each.name),
                 self.expression(each.default) if each.default else None,
                 kind,
@@ -160,7 +186,7 @@ class Converter:
         ]
 
     def expression(self, node: cst.CSTNode) -> Node:
-        span, value = self.piece.span(node), self.expression
+        span, value = self.span(node), self.expression
         match node:
             case cst.Name():
                 if node.value in _KEYWORD_VALUES:
@@ -229,7 +255,7 @@ class Converter:
         return syntax.Unsupported(span, "this kind of expression", [])
 
     def _starred(self, node: cst.CSTNode, inner: cst.BaseExpression) -> Node:
-        return syntax.Operation(self.piece.span(node), "*", [self.expression(inner)])
+        return syntax.Operation(self.span(node), "*", [self.expression(inner)])
 
     def _clauses(self, node: cst.CompFor | None) -> list[tuple[Node, Node, list[Node]]]:
         if node is None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from functools import partial
 
 from warplint.frontend.builder import Arrival, Builder, Variables, constant
 from warplint.frontend.lower_calls import Calls, Closure, Iteration
@@ -62,12 +63,10 @@ class _Frame(Calls):
                 case syntax.Assign():
                     self._assignment(node)
                 case syntax.If():
-                    self.fork(
-                        self.value(node.test),
-                        node.test,
-                        lambda: self.statements(node.body),
-                        lambda: self.statements(node.orelse),
-                    )  # noqa: B023
+                    arms = (partial(self.statements, arm) for arm in (node.body, node.orelse))
+                    self.fork(self.value(node.test), node.test, *arms)
+                case syntax.Assume():
+                    self.emit(Code.ASSUME, node.text, [self.value(node.test)], node)
                 case syntax.Loop():
                     self._loop(node)
                 case syntax.Leave():

@@ -82,8 +82,10 @@ class Expressions(ABC):
             case syntax.Display():
                 for position, item in enumerate(target.items):
                     self.assign(item, self.item(value, self.constant(position, item), item, len(target.items)))
+            case syntax.Attribute():
+                self.emit(Code.SET, None, [self.value(target.owner), self.constant(target.name, target), value], target)
             case _:
-                self.opaque("an assignment to a field", target, [value])
+                self.opaque("this assignment", target, [value])
 
     def item(self, owner: Op, index: Op, node: Node, unpacking: int | None = None) -> Op:
         items = self.items(owner, node)

@@ -62,8 +62,10 @@ class _Piece:
         self.document, self.numbers = document, numbers
         self.bodies: list[Body] = []
         self.bare_lines: list[str] = []
+        text = "\n".join(lines) + "\n"
+        self.has_assumptions = "warplint" in text
         try:
-            self.tree = _tree_of("\n".join(lines) + "\n")
+            self.tree = _tree_of(text)
         except (cst.ParserSyntaxError, cst.CSTValidationError) as error:
             line = numbers[min(getattr(error, "raw_line", 1), len(numbers)) - 1]
             raise InputError(document.place(line, 0, line, 0), "cannot parse: invalid syntax") from error
@@ -76,7 +78,11 @@ class _Piece:
         return _NodeSpan(self, node)
 
     def function(
-        self, node: cst.FunctionDef, parameters: list[syntax.Parameter], decorators: list[syntax.Node]
+        self,
+        node: cst.FunctionDef,
+        parameters: list[syntax.Parameter],
+        decorators: list[syntax.Node],
+        assumed: list[syntax.Node],
     ) -> syntax.FunctionDef:
         name = node.name.value
         match node.body.body:
@@ -90,7 +96,7 @@ class _Piece:
                     name,
                     parameters,
                     decorators,
-                    lambda: self._parse_body(body),
+                    lambda: assumed + self._parse_body(body),
                     lambda: "\n".join(self.bare_lines[body.start : body.end]),
                 )
         return syntax.FunctionDef(
@@ -98,7 +104,7 @@ class _Piece:
             name,
             parameters,
             decorators,
-            lambda: Converter(self).statements(node.body.body),
+            lambda: assumed + Converter(self).statements(node.body.body),
             lambda: bare(self.module.code_for_node(node.body)),
         )
 

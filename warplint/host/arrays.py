@@ -65,6 +65,26 @@ def allocate(shape: Shape, dtype: DType, order: str = "C") -> Array:
     )
 
 
+def takes_no_array(name: str, args: list[Value]) -> bool:
+    """Whether a NumPy function's result is sure to be NumPy's: given a CuPy array, many return one."""
+    from_list = name in _COPIES and isinstance(args[0], Listing | tuple | Range)
+    return from_list or name in (*_BY_SHAPE, *_SAMPLERS, "full", "rand", "randn", "arange", "linspace", "eye")
+
+
+def mark_on_host(state: State, value: Value) -> None:
+    if is_array(value) and value.buffer.on_host_in is None:
+        value.buffer.on_host_in = state.loops
+
+
+def placed_like(state: State, result: Value, sources: Sequence[Value]) -> Value:
+    """What is made of NumPy arrays alone is one too."""
+    buffers = [source.buffer for source in sources if is_array(source)]
+    known = not any(isinstance(source, Unknown) for source in sources)
+    if known and buffers and all(buffer.on_host_in is not None for buffer in buffers):
+        mark_on_host(state, result)
+    return result
+
+
 def as_array(state: State, value: Value) -> Array:
     """What is known of a value that the code uses as an array."""
     value = state.array(state.settled(value))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from math import prod
 
@@ -42,6 +42,13 @@ class Setup:
         x, y, z = (size for size in self.block if isinstance(size, int))
         return x, y, z
 
+    def assuming(self, stated: Mapping[str, Truth]) -> Setup:
+        """With the conditions that comments in the kernel state, by their text."""
+        if not stated:
+            return self
+        said = [f"`{text}`, as a comment says" for text in stated]
+        return replace(self, facts=terms.all_of(self.facts, *stated.values()), assumptions=self.assumptions + said)
+
     def substitute(self, values: terms.Values) -> Setup:
         if not values:
             return self
@@ -77,11 +84,25 @@ def setups_of(launch: Launch) -> list[Setup]:
         if setup.grid_is_assumed:
             setup.grid, said = assumed_grid(launch.kernel, setup.threads)
             setup.assumptions += said
-        setup.facts = terms.all_of(setup.facts, *(terms.at_least(size, 1) for size in setup.grid))
+        setup.facts = terms.all_of(_bearing_facts(setup), *(terms.at_least(size, 1) for size in setup.grid))
         adds_nothing = launch.generalised and setup.grid_is_assumed
         if setup.facts is not False and not adds_nothing:
             setups.append(setup)
     return setups
+
+
+def _bearing_facts(setup: Setup) -> Truth:
+    """Those of the host's conditions that touch the launch's values, or touch one that does."""
+    values = [size for value in setup.arguments.values() for size in numbers_in(value)]
+    symbols, facts = terms.symbols_of(*values, *setup.grid, setup.shared_bytes), terms.conjuncts(setup.facts)
+    symbols = symbols.union(*(fact.symbols for fact in facts if not fact.symbols.isdisjoint(symbols)))
+    return setup.facts is not False and terms.all_of(*(fact for fact in facts if not fact.symbols.isdisjoint(symbols)))
+
+
+def numbers_in(value: Value) -> list[Value]:
+    if isinstance(value, View):
+        return [*value.frame.shape, *value.origin, *value.shape]
+    return [size for item in value for size in numbers_in(item)] if isinstance(value, tuple) else [value]
 
 
 def _as_written(launch: Launch) -> Setup:
@@ -101,7 +122,7 @@ def _as_written(launch: Launch) -> Setup:
         arguments=arguments,
         shared_bytes=_shared_bytes(launch),
         facts=launch.path if preferred is False else preferred,
-    )
+    ).assuming(dict.fromkeys(launch.assumed, True))
     if prod(size for size in setup.block if isinstance(size, int)) > MAX_THREADS:
         setup.block = setup.grid = ()
     passed_symbols = terms.symbols_of(

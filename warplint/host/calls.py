@@ -61,9 +61,11 @@ class Calls(Expressions):
         super().__init__(program, scope, steps, ranks)
         self.frames = [Frame(None)]
         self.site: Span | None = None  # of the call that is being made
-        self.loops = 0
+        self.opened: set[str] = set()  # the serial numbers in the names of the parameters that were left open
+        self.everywhere = False  # take both arms of every `if`
         self.generalising = False
         self.launches: list[Launch] = []
+        self.other_launches: list[tuple[Jitted, list[Value]]] = []
         self.defined: list[tuple[Function, Value]] = []  # each with what its decorators made of it
         self.wants_callers = False  # a launch of a kernel that only a caller can name
 
@@ -91,7 +93,20 @@ class Calls(Expressions):
             self.wants_callers |= isinstance(node.callee.index, syntax.Display)
         if isinstance(callee, Configured):
             return self._launch(callee, args, keywords)
+        if (
+            isinstance(callee, Jitted)
+            and callee.dialect != "cpu"
+            and not callee.device
+            and self._is_meant(node, callee)
+        ):
+            if callee.dialect != "cupyx.jit" or len(node.args) + len(keywords) < 3:
+                return self._launch(Configured(callee, (), node.span), args, keywords)
         return self.call_value(callee, args or [], keywords | ({"**": None} if args is None else {}))
+
+    def _is_meant(self, node: syntax.Call, kernel: Jitted) -> bool:
+        """Whether a call with no grid names the kernel itself. A variable may hold it only on another path."""
+        named = getattr(node.callee, "name", "") == kernel.function.definition.name
+        return named and not self.everywhere and all(name for name, _ in node.keywords)
 
     def _arguments_that_launch(self, node: syntax.Call) -> None:
         for inner in syntax.walk(node.args):
@@ -143,8 +158,6 @@ class Calls(Expressions):
                 items = self.items(packed)
                 configured = Configured(callee, (grid, block, None, named.get("shared_mem", 0)), self.site)
                 return self._launch(configured, None if items is None else list(items), {})
-            case Jitted() if not callee.device and self.site and "**" not in keywords:
-                return self._launch(Configured(callee, (), self.site), args, keywords)
             case Class():
                 return self.instantiate(callee, (args, keywords))
             case Instance():
@@ -197,6 +210,8 @@ class Calls(Expressions):
     def _launch(self, configured: Configured, args: list[Value] | None, keywords: Keywords) -> None:
         if self.path is False:
             return
+        if not self.program.is_ours(configured.kernel):
+            return self._launch_another(configured.kernel, args)
         self.frames[-1].launched = True
         if configured.kernel.dialect == "cupyx.jit" and len(configured.configuration) == 2:
             keywords = {name: value for name, value in keywords.items() if name != "stream"}
@@ -221,7 +236,8 @@ class Calls(Expressions):
                 ranks=self.ranks,
                 unset=frozenset(buffer for buffer, unset in self.unset.items() if unset),
                 validated=frozenset(self.validated),
-                repeated=self.loops > 0,
+                loops=self.loops,
+                assumed=self.assumed,
                 generalised=self.generalising,
                 forall=configured.forall,
             )
@@ -230,6 +246,16 @@ class Calls(Expressions):
         self.touch([arg for op, arg in zip(compiled.graph.parameters, settled or (), strict=False) if op in written])
         if settled is None:
             self.unset.clear()
+
+    def _launch_another(self, kernel: Jitted, args: list[Value] | None) -> None:
+        """Of another file's kernel, it matters only which arrays it writes."""
+        if args is None:
+            return self.unset.clear()
+        args = [self._frozen(arg) for arg in args]
+        self.other_launches.append((kernel, args))
+        self.touch([arg for arg in args if isinstance(arg, tuple)])
+        if any(self.unset.get(getattr(arg, "buffer", None)) for arg in args):
+            self.unset.update(dict.fromkeys(self.program.written_by(kernel, args), False))
 
     def _frozen(self, value: Value) -> Value:
         """A value as a launch receives it, safe from what the host does to it later."""
@@ -241,7 +267,7 @@ class Calls(Expressions):
 
     def _follow(self, function: Function, args: list[Value], keywords: Keywords) -> Value:
         definition = function.definition
-        is_helper = not self.program.matters(definition)
+        is_helper = not self.program.matters(function)
         if len(self.frames) > MAX_DEPTH or sum(frame.function is function for frame in self.frames) > 1:
             return MISSING
         builds = definition.name in ("__init__", "__post_init__") and not self.frames[-1].is_helper
@@ -312,6 +338,7 @@ class Calls(Expressions):
                 default = function.defaults.get(name, MISSING)
                 open_ = default is MISSING or (isinstance(default, bool | None) and "**" in keywords)
                 variables[name] = self.unknown(name, True) if open_ else set_at(default, parameter.span)
+                self.opened.update([str(self.serial)] * (open_ and len(self.frames) == 1))
         return variables
 
     def _generalise(self, function: Function, args: list[Value], keywords: Keywords) -> None:

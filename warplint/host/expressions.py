@@ -171,7 +171,7 @@ class Expressions(State, ABC):
     def operate(self, name: str, operands: list[Value]) -> Value:
         values = [self.array(self.settled(operand)) for operand in operands]
         if any(map(arrays.is_array, values)):
-            return arrays.elementwise(name, values) or self.unknown("array", True)
+            return arrays.placed_like(self, arrays.elementwise(name, values), values) or self.unknown("array", True)
         numbers = [number for number in map(scalar, values) if number is not None]
         if len(numbers) == len(values) and name in KNOWN_OPERATORS:
             if (

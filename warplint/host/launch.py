@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from warplint.analysis.usage import Usage
 from warplint.ir.arrays import Buffer
 from warplint.ir.graph import Graph
-from warplint.ir.syntax import FunctionDef, Span
+from warplint.ir.syntax import FunctionDef, Loop, Span
 from warplint.ir.values import Jitted, Value
 from warplint.terms import Symbol, Truth
 
@@ -39,6 +39,7 @@ class Launch:
     unset: frozenset[Buffer] = frozenset()  # device arrays that nothing has written
     patched: set[Buffer] = field(default_factory=set)  # arrays that the host or another launch writes too
     validated: frozenset[Symbol] = frozenset()
-    repeated: bool = False
+    loops: tuple[Loop, ...] = ()  # the host's loops around it
+    assumed: tuple[str, ...] = ()  # the conditions that comments on the way state
     generalised: bool = False  # the sizes that the caller passed were set free
     forall: bool = False

@@ -85,7 +85,9 @@ def call_external(run: Calls, name: str, args: list[Value], keywords: Keywords) 
     if module in ARRAY_LIBRARIES and (array := arrays.call_library(run, module, last, args, keywords)) is not None:
         if dialect and is_array(array) and last != "as_cuda_array":
             array.buffer.on_device = True
-        return array
+        if module == "numpy" and arrays.takes_no_array(last, args):
+            arrays.mark_on_host(run, array)
+        return arrays.placed_like(run, array, args[:1]) if module == "numpy" else array
     if dtype_of(External(name)) and len(args) == 1 and is_array(args[0]):
         return arrays.call_method(run, args[0], "astype", [External(name)], {})
     if module not in (name, *ARRAY_LIBRARIES, *sys.stdlib_module_names):
@@ -263,7 +265,9 @@ def call_method(run: Calls, owner: Value, name: str, args: list[Value], keywords
         if name in ("item", "bit_length"):
             return owner if name == "item" else with_source(terms.apply(name, owner), sources_of(owner))
     result = None if isinstance(owner, str | tuple | DType) else arrays.call_method(run, owner, name, args, keywords)
-    return MISSING if result is None else result
+    if name == "copy_to_host" and not args:
+        arrays.mark_on_host(run, result)
+    return MISSING if result is None else arrays.placed_like(run, result, [owner] * (name in ("astype", "copy")))
 
 
 def _dictionary_method(run: Calls, owner: Dictionary, name: str, args: list[Value]) -> Value:

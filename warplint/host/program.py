@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 from warplint.analysis.usage import Usage
@@ -15,17 +15,19 @@ from warplint.frontend.parse import parse
 from warplint.hardware.targets import find_target
 from warplint.host.expressions import Exhausted
 from warplint.host.launch import Kernel, Launch
-from warplint.host.objects import MISSING, Class, Scope
+from warplint.host.objects import MISSING, Class, Lazy, Scope
 from warplint.host.statements import Run
 from warplint.ir import syntax
+from warplint.ir.arrays import Buffer
 from warplint.ir.syntax import FunctionDef, Node
-from warplint.ir.values import External, Function, Jitted, Unknown, Value
+from warplint.ir.values import External, Function, Jitted, Namespace, Unknown, Value
 from warplint.options import Options
 from warplint.project.document import Document
 from warplint.project.sources import THREAD_IDS, Sources
 from warplint.results import InputError
 
 MODULE_STEPS = 200_000
+ASSIGNMENT_STEPS = 20_000
 USES_IDS = re.compile(THREAD_IDS)
 LAUNCHES = re.compile(r"\]\s*\(|\.forall\b")
 COMPILES = re.compile(rf"{THREAD_IDS}|jit\b|rawkernel")
@@ -64,7 +66,9 @@ class Program:
         self.sources, self.parsed, self.options = sources, parsed, options
         self.target = find_target(options.target)
         self.modules: dict[Path, Module] = {}
+        self.home = ""  # the file whose kernels are looked at
         self.launches: list[Launch] = []
+        self.other_launches: list[tuple[Jitted, list[Value]]] = []  # of other files' kernels, with their arguments
         self.jitted: list[Jitted] = []
         self.defined: list[tuple[Function, Value]] = []
         self.entered: set[FunctionDef] = set()
@@ -72,10 +76,13 @@ class Program:
         self.kernels: dict[Jitted, Kernel] = {}
         self.setters: dict[tuple[Class, str], list[Function]] = {}  # the methods that assign each attribute
         self._generalised: Counter[FunctionDef] = Counter()
+        self._launching_ours: dict[FunctionDef, bool] = {}
 
-    def module(self, path: Path, before_running: Callable[[Module], None] = lambda _: None) -> Module:
+    def module(self, path: Path, before_running: Callable[[Module], None] | None = None) -> Module:
+        """Without `before_running`, the module is only imported: what its calls return is worked out on demand."""
         if path in self.modules:
-            before_running(self.modules[path])
+            if before_running:
+                before_running(self.modules[path])
             return self.modules[path]
         module = self.modules[path] = Module(self, path)
         if not self.sources.is_file(path):
@@ -89,8 +96,9 @@ class Program:
                 module.main += node.body
             else:
                 module.body.append(node)
-        before_running(module)
-        self.evaluate(module, MODULE_STEPS, lambda run: _run_all(run, module.body))
+        if before_running:
+            before_running(module)
+        self.evaluate(module, MODULE_STEPS, lambda run: self._run_all(run, module, lazily=not before_running))
         for names in _GLOBAL.findall(document.text):  # a function may change these before any launch
             changing = [name for name in re.findall(r"\w+", names) if not isinstance(module.table.get(name), Jitted)]
             module.table.update(
@@ -109,9 +117,31 @@ class Program:
         result: Value = MISSING
         with suppress(Exhausted, InputError):
             result = action(run)
-        self.launches += run.launches
-        self.defined += run.defined
+        self.keep(run)
         return result
+
+    def keep(self, run: Run) -> None:
+        self.launches += run.launches
+        self.other_launches += run.other_launches
+        self.defined += run.defined
+
+    def _run_all(self, run: Run, module: Module, lazily: bool) -> None:
+        assigned = Counter(getattr(target, "name", "") for target in syntax.assignment_targets(module.body))
+        rebound = {name for name, count in assigned.items() if count > 1}
+        for node in module.body:
+            if lazily and isinstance(node, syntax.Assign) and (name := _deferrable(node, rebound)):
+                module.table[name] = Lazy(name, partial(self._deferred, module, node, name))
+                continue
+            path = run.path
+            run.statements([node])
+            run.path = path if run.path is False else run.path  # an exit that seems sure must hide no definition
+            run.preferred = True
+
+    def _deferred(self, module: Module, node: syntax.Assign, name: str) -> Value:
+        scope = Scope(module)
+        self.evaluate(scope, ASSIGNMENT_STEPS, lambda run: run.statements([node]))
+        value = scope.table.get(name, Unknown(name, is_input=False))
+        return Unknown(name, value.is_input) if isinstance(value, Unknown) else value
 
     def imported(self, node: syntax.Import) -> Value:
         importer = Path(node.span.path)
@@ -141,11 +171,43 @@ class Program:
     def leads_to_launch(self, name: str) -> bool:
         return name in self.launching
 
-    def matters(self, definition: FunctionDef) -> bool:
+    def written_by(self, jitted: Jitted, args: list[Value] | None) -> list[Buffer]:
+        kernel = self.lowered(jitted)
+        passed = zip(kernel.graph.parameters, args or (), strict=False)
+        return [arg.buffer for op, arg in passed if op in kernel.usage.written and hasattr(arg, "buffer")]
+
+    def is_ours(self, jitted: Jitted) -> bool:
+        """Whether a kernel is the home file's, or is in a file that would never be taken for a kernel's."""
+        definition, only = jitted.function.definition, self.options.only_kernels
+        path = definition.span.path
+        at_home = path == self.home or not self.sources.may_define_kernels(Path(path))
+        return at_home and (not only or definition.name in only)
+
+    def matters(self, function: Function) -> bool:
         """Whether a function has to be followed, however long it is."""
-        return definition.name in self.launching or bool(
-            COMPILES.search(definition.text) or LAUNCHES.search(definition.text)
-        )
+        definition = function.definition
+        if definition.name in self.launching or _compiles(definition):
+            return True
+        return self.may_launch_ours(definition, function.scope)
+
+    def may_launch_ours(self, definition: FunctionDef, scope: Namespace) -> bool:
+        """Whether a function calls `x[...]`, where `x` is not plainly some other file's kernel."""
+        if definition not in self._launching_ours:
+            found = False
+            if LAUNCHES.search(definition.text):
+                local = {*syntax.assigned_names(definition.body), *(each.name for each in definition.parameters)}
+                found = "def" in definition.words or any(
+                    self._may_be_ours(owner, local, scope) for owner in _launched(definition.body)
+                )
+            self._launching_ours[definition] = found
+        return self._launching_ours[definition]
+
+    def _may_be_ours(self, node: Node, local: set[str], scope: Namespace) -> bool:
+        first, *rest = _dotted(node).split(".")
+        value = None if first in local else scope.lookup(first)
+        for name in rest:
+            value = value.lookup(name) if isinstance(value, Module) else None
+        return not isinstance(value, Jitted) or self.is_ours(value)
 
     def may_be_kernel(self, definition: FunctionDef) -> bool:
         named = "".join(_dotted(decorator) for decorator in definition.decorators)
@@ -173,13 +235,29 @@ class Program:
         return self._generalised[definition]
 
 
-def _run_all(run: Run, statements: list[Node]) -> None:
-    """A `raise` or an exit that seems certain must not hide the definitions after it."""
-    for node in statements:
-        path = run.path
-        run.statements([node])
-        run.path = path if run.path is False else run.path
-        run.preferred = True
+def _compiles(definition: FunctionDef) -> bool:
+    return any(word in definition.text for word in ("jit", "Idx", ".grid", "rawkernel")) and bool(
+        COMPILES.search(definition.text)
+    )
+
+
+def _launched(body: list[Node]) -> Iterator[Node]:
+    """What is subscripted and then called, or has its `forall` taken."""
+    for node in syntax.walk(body):
+        if isinstance(node, syntax.Call) and isinstance(node.callee, syntax.Subscript):
+            yield node.callee.owner
+        elif isinstance(node, syntax.Attribute) and node.name == "forall":
+            yield node.owner
+
+
+def _deferrable(node: syntax.Assign, rebound: set[str]) -> str | None:
+    """The name that an assignment sets, if it makes a call, and would give the same value at any later time."""
+    parts = list(syntax.walk([node]))
+    settled = rebound.isdisjoint(part.name for part in parts if isinstance(part, syntax.Name))
+    costly = any(isinstance(part, syntax.Call) for part in parts)
+    target = node.targets[0]
+    plain = len(node.targets) == 1 and not node.operator
+    return target.name if settled and costly and plain and isinstance(target, syntax.Name) else None
 
 
 def _is_main_guard(test: Node) -> bool:

@@ -9,9 +9,10 @@ from typing import Any
 from warplint import terms
 from warplint.host.objects import MISSING, Dictionary, Either, Listing, OpenArray, OpenShape, Range, Table
 from warplint.ir.arrays import View, new_array, trip_count
+from warplint.ir.syntax import Loop
 from warplint.ir.values import External, Unknown, Value
-from warplint.terms.logic import factored
 from warplint.terms import Int, Role, Scalar, Symbol, Term, Truth
+from warplint.terms.logic import factored
 
 MAX_ITEMS = 64
 MAX_SYMBOLS = 8  # in a condition or a merged value; past that it is simply unknown
@@ -29,6 +30,8 @@ class State:
         self.guessed: set[str] = set()  # the inputs whose rank had to be guessed
         self.validated: set[Symbol] = set()  # given to a function that could not be followed
         self.unset: Table = {}  # True for the device arrays that nothing has written yet
+        self.loops: tuple[Loop, ...] = ()  # those that are running
+        self.assumed: tuple[str, ...] = ()  # the conditions that comments have stated
         self.serial = 0
 
     def write(self, table: Table, key: Any, value: Value) -> None:

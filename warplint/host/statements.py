@@ -32,6 +32,9 @@ class Run(Calls):
                     self._assignment(node)
                 case syntax.If():
                     self._if(node)
+                case syntax.Assume():
+                    self.path = terms.all_of(self.path, self.truth(self.value(node.test)))
+                    self.assumed = tuple(dict.fromkeys([*self.assumed, node.text]))
                 case syntax.Import():
                     self._import(node)
                 case syntax.FunctionDef() | syntax.ClassDef():
@@ -56,6 +59,7 @@ class Run(Calls):
 
     def _if(self, node: syntax.If) -> None:
         test = self.truth(self.value(node.test))
+        test = self.flag() if self.everywhere and not isinstance(test, Term) else test
         self.fork(test, lambda: self.statements(node.body), lambda: self.statements(node.orelse))
 
     def _try(self, node: syntax.Try) -> None:
@@ -181,11 +185,11 @@ class Run(Calls):
 
     def _loop(self, node: syntax.Loop) -> None:
         outer, self.jumps = self.jumps, {"break": [], "continue": []}
-        self.loops += 1
+        loops, self.loops = self.loops, (*self.loops, node)
         try:
             self._for(node, node.target) if node.target else self._while(node)
         finally:
-            self.loops -= 1
+            self.loops = loops
             breaks, self.jumps = self.jumps["break"], outer
         self.statements(node.orelse)
         self.path = joined(self.path, *breaks)
@@ -199,6 +203,8 @@ class Run(Calls):
     def _for(self, node: syntax.Loop, target: Node) -> None:
         source = self.settled(self.value(node.source))
         items, launches = self.items(source), len(self.launches)
+        if items is not None and len(items) == 1:
+            self.loops = self.loops[:-1]
         for number, item in enumerate(items or ()):
             if self.path is False:
                 break

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
 from warplint import terms
-from warplint.ir.syntax import Span
+from warplint.ir.syntax import Node, Span
 from warplint.ir.values import DType
 from warplint.terms import Int
 
@@ -22,6 +22,7 @@ class Buffer:
     space: Space
     span: Span | None = None
     on_device: bool = False  # one of Numba's device arrays
+    on_host_in: tuple[Node, ...] | None = None  # for a NumPy array, the host's loops that ran when it was made
 
 
 class Frame(NamedTuple):

@@ -32,6 +32,11 @@ class Graph:
             yield from block.phis
             yield from block.ops
 
+    def compiled_with(self) -> Iterator[object]:
+        """What tells two compilations of one definition apart: their functions and their constants."""
+        for (function, name), value in self.frozen.items():
+            yield function.definition, name, value if isinstance(value, int | float | str | tuple) else type(value)
+
     def having(self, *codes: Code) -> list[Op]:
         return [op for op in self.ops() if op.code in codes]
 

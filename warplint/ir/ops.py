@@ -28,6 +28,7 @@ class Code(Enum):
     BARRIER = auto()  # "block" or "grid", or the reduction "count", "and" or "or"; its predicate
     WARP = auto()  # the name; the mask, then the operands
     FENCE = auto()  # none
+    ASSUME = auto()  # the text of a comment's condition; the condition
     RANDOM = auto()  # none; the generator's state
     OPAQUE = auto()  # why it is not understood; whatever it is given
 

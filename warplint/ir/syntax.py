@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -106,6 +107,14 @@ class If(Node):
 
 
 @dataclass(eq=False, repr=False)
+class Assume(Node):
+    """A `# warplint: assume` comment."""
+
+    test: Node
+    text: str
+
+
+@dataclass(eq=False, repr=False)
 class Loop(Node):
     """`for target in source`, or with no target, `while source`."""
 
@@ -178,6 +187,10 @@ class FunctionDef(Node):
     def text(self) -> str:
         """The body's code without strings and comments, to search without parsing."""
         return self.read_text()
+
+    @cached_property
+    def words(self) -> frozenset[str]:
+        return frozenset(re.findall(r"\w+", self.text))
 
     @cached_property
     def length(self) -> int:

@@ -44,7 +44,9 @@ class Trait:
 
 
 class Term:
-    __slots__ = ("__weakref__", "args", "data", "high", "kind", "low", "negation", "op", "order", "symbols", "traits")
+    __slots__ = (
+        "__weakref__", "args", "data", "high", "kind", "low", "negation", "op", "order", "size", "symbols", "traits",
+    )  # fmt: skip
 
     op: str
     args: tuple[Scalar, ...]
@@ -54,6 +56,7 @@ class Term:
     high: float
     order: int  # a hash of the structure alone, so that normal forms are the same in every process
     symbols: frozenset[Symbol]
+    size: int  # its nodes, were it written out as a tree
     traits: int
     negation: Term | None
 
@@ -117,14 +120,17 @@ def make(
         term = _interned[key] = Term()
         term.op, term.args, term.data, term.kind, term.low, term.high = op, args, data, kind, low, high
         symbols, hashes = _NO_SYMBOLS, [hash(data) if op == "sum" else crc32(f"{op}{data}".encode())]
+        size = 1
         for arg in args:
             if isinstance(arg, Term):
+                size += arg.size
                 symbols = symbols if arg.symbols <= symbols else symbols | arg.symbols
                 traits |= arg.traits
                 hashes.append(arg.order)
             else:
                 hashes.append(crc32(repr(arg).encode()))
         term.symbols, term.traits, term.order, term.negation = symbols, traits, hash(tuple(hashes)), None
+        term.size = min(size, 1 << 30)
     return term
 
 
@@ -136,7 +142,7 @@ def symbol(name: str, role: Role, low: float = -inf, high: float = inf, given: i
         term.name, term.role, term.given = name, role, given
         term.op, term.args, term.data, term.kind, term.low, term.high = "symbol", (), (), Kind.INT, low, high
         term.order, term.traits, term.negation = hash((crc32(name.encode()), role.value)), 0, None
-        term.symbols = frozenset([term])
+        term.symbols, term.size = frozenset([term]), 1
     return term
 
 
