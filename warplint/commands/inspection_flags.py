@@ -112,6 +112,6 @@ def _line(text: str) -> Line:
     number = r"([1-9]\d{0,8})"
     if found := re.fullmatch(rf"(.+\.ipynb):(?:cell )?{number}:{number}(?::\d+)?", text):
         return Line(absolute(found[1]), int(found[3]), int(found[2]))
-    if found := re.fullmatch(rf"(.+?):{number}(?::\d+)?", text):
+    if found := re.fullmatch(rf"(.+?):{number}(?::\d+)?", text, re.DOTALL):
         return Line(absolute(found[1]), int(found[2]))
     raise argparse.ArgumentTypeError(f"expected a file and a line from 1, such as scale.py:9, not {text!r}")

@@ -7,6 +7,7 @@ from pathlib import Path
 from warplint.commands import inspection_flags as flags
 from warplint.commands.settings_flags import add_settings_flags
 from warplint.output.figures import where
+from warplint.output.progress import progress_line
 from warplint.output.terminal import harmless, palette_for
 
 _FORMATS = ("text", "json", "html")
@@ -29,7 +30,8 @@ def run(arguments: argparse.Namespace) -> int:
     paths, file = arguments.paths or ["."], arguments.output_file
     form = arguments.output_format or (file.suffix[1:] if file else "text")
     with flags.workspace(arguments) as workspace:
-        figures = overview(workspace, paths, flags.scenario(arguments))
+        with progress_line(sys.stderr, enabled=True) as progress:
+            figures = overview(workspace, paths, flags.scenario(arguments), progress)
         if form == "html":
             text = overview_html.render(figures, workspace.findings(*paths))
         elif form == "json":

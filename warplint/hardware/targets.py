@@ -120,6 +120,12 @@ def find_target(name: str | None) -> Target:
     raise UsageError(f"unknown target `{name}`; did you mean `{_nearest(wanted)}`?")
 
 
+def smallest_gpu(target: Target) -> Target | None:
+    """Of the GPUs with a name that the target may be, the one with the fewest multiprocessors."""
+    gpus = [TARGETS[name] for name in _GPUS if TARGETS[name].architecture in target.architectures]
+    return min(gpus, key=lambda gpu: gpu.multiprocessors or 0, default=None)
+
+
 def _plain(name: str) -> str:
     return re.sub(r"nvidia|geforce|tesla|[\s_-]", "", name.lower())
 

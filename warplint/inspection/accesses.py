@@ -41,11 +41,14 @@ def lane_map(subject: Subject, warp: int, active: Collection[int], at_fault: Col
     return LaneMap(warp, "".join("X" if at in at_fault else "o" if at in active else "." for at in ranks).ljust(WARP))
 
 
-def warp_access(subject: Subject, access: Access, member: ThreadId, cells: Cells) -> WarpAccess:
-    """`member` is any thread of the warp, and `cells` has the cell of each active one, in numbers."""
+def warp_access(subject: Subject, access: Access, member: ThreadId, cells: Cells, bounded: bool = False) -> WarpAccess:
+    """`member` is any thread of the warp, and `cells` has the cell of each active one, in numbers.
+
+    Lanes are marked as outside their array only if `bounded`: with made-up sizes or data, that would be a false alarm.
+    """
     space, itemsize = access.buffer.space, access.cell.dtype.itemsize
     warp = subject.rank(member) // WARP
-    lanes = sorted((_lane(subject.rank(thread) % WARP, cell) for thread, cell in cells.items()), key=lambda it: it.lane)
+    lanes = [_lane(subject.rank(thread) % WARP, cells[thread], bounded) for thread in sorted(cells, key=subject.rank)]
     active = {warp * WARP + each.lane: each.outside for each in lanes}
     cost = _cost(space, {each.lane: each.address for each in lanes}, itemsize) if lanes else None
     ratio = subject.thresholds.sector_ratio if space == "global" else subject.thresholds.bank_ratio
@@ -72,11 +75,11 @@ def _number(value: terms.Int) -> int:
     return int(terms.evaluate(value, {}))
 
 
-def _lane(lane: int, cell: View) -> Lane:
+def _lane(lane: int, cell: View, bounded: bool) -> Lane:
     address = _number(cell.address)
     units = {"global": address // memory.SECTOR_BYTES, "shared": address // memory.BANK_BYTES % memory.BANKS}
     index = tuple(_number(each.value) for each in cell.indices)
-    return Lane(lane, index, address, units.get(cell.buffer.space), is_outside(cell))
+    return Lane(lane, index, address, units.get(cell.buffer.space), bounded and is_outside(cell))
 
 
 def _cost(space: str, addresses: dict[int, int], itemsize: int) -> Cost | None:

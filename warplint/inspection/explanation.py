@@ -37,10 +37,10 @@ def explain(workspace: Workspace, question: Question) -> Explanation:
     line, scenario = question.line, question.scenario
     options = launches_at(workspace, question)
     kernel, setup = options[(question.launch or 1) - 1]
-    findings = findings_at(workspace.findings(line.path), line)
+    findings = findings_at(workspace.findings(line.path, kernels={each.definition.name for each, _ in options}), line)
     evidence = None
     if findings and findings[0].witness and not scenario.changes_launch and question.launch is None:
-        evidence = evidence_for(findings[0], workspace.kernels(line.path))
+        evidence = evidence_for(findings[0], dict.fromkeys(each for each, _ in options))
     number = question.launch or 1
     if evidence:
         kernel, setup = evidence.kernel, evidence.subject.setup
@@ -73,7 +73,10 @@ def launches_at(workspace: Workspace, question: Question) -> list[tuple[FoundKer
     """Those that run the line, or that it makes. There are at least as many as the question counts on."""
     line = question.line
     workspace.place_of(line)
-    kernels = [kernel for kernel in workspace.kernels(line.path) if kernel.launches]
+    around = workspace.kernels_around(line)
+    if skipped := next((kernel for kernel in around if kernel.skipped), None):
+        raise UsageError(f"`{skipped.definition.name}` cannot be analysed: {skipped.skipped}")
+    kernels = around or [kernel for kernel in workspace.kernels(line.path) if kernel.launches]
     options = [
         (kernel, setup)
         for kernel in kernels

@@ -5,15 +5,17 @@ from __future__ import annotations
 from collections.abc import Mapping
 from pathlib import Path
 
-from warplint.checker import AnyPath, absolute
+from warplint.checker import AnyPath, Progress, absolute
 from warplint.inspection.accesses import typical_accesses
 from warplint.inspection.launches import launch_figures
 from warplint.inspection.model import KernelFigures, KernelRun, Listing, Overview, Scenario, Variable
 from warplint.inspection.sizing import check_names, numbered, setups_for
 from warplint.inspection.uniformity import REACHES, Uniformity
 from warplint.inspection.workspace import FoundKernel, Workspace
-from warplint.results import Failure, InputError, UsageError
+from warplint.results import Failure, InputError, Place, UsageError
 from warplint.sightings import internal_failure
+
+MAX_LAUNCHES = 8
 
 
 def inspect_file(
@@ -29,21 +31,31 @@ def inspect_file(
     return [_guarded_figures(kernel, Scenario(), []) for kernel in kernels]
 
 
-def overview(workspace: Workspace, paths: list[AnyPath], scenario: Scenario) -> Overview:
+def overview(
+    workspace: Workspace, paths: list[AnyPath], scenario: Scenario, progress: Progress | None = None
+) -> Overview:
     """A file that cannot be read is an entry in `errors`, and does not stop the others."""
     files, errors = workspace.files(*paths)
-    found: dict[object, FoundKernel] = {}
     for file in files:
         try:
             errors += workspace.document(file).broken
-            for kernel in workspace.kernels(file):
-                found.setdefault(kernel.definition.span.place(), kernel)
         except InputError as error:
             errors.append(error.failure)
+    named, homes = set(map(str, files)), workspace.homes(files)
+    found: dict[FoundKernel, KernelFigures] = {}
+    for done, home in enumerate(homes, 1):
+        try:
+            kernels = [each for each in workspace.survey(home) if not named.isdisjoint(each.paths)]
+        except Exception as error:
+            errors.append(internal_failure(Place(str(home[1])), error))
+            continue
+        found |= {each: _guarded_figures(each, scenario, errors) for each in kernels}
+        if progress:
+            progress(done, len(homes))
     if not errors:
-        check_names(list(found.values()), scenario)
-    kernels = sorted((_guarded_figures(each, scenario, errors) for each in found.values()), key=lambda it: it.place)
-    return Overview(tuple(kernels), tuple(errors))
+        check_names(list(found), scenario)
+    by_place = {each.place: each for each in found.values()}
+    return Overview(tuple(by_place[place] for place in sorted(by_place)), tuple(errors))
 
 
 def _guarded_figures(kernel: FoundKernel, scenario: Scenario, errors: list[Failure]) -> KernelFigures:
@@ -62,8 +74,9 @@ def _guarded_figures(kernel: FoundKernel, scenario: Scenario, errors: list[Failu
 def _figures(kernel: FoundKernel, scenario: Scenario) -> KernelFigures:
     runs: list[KernelRun] = []
     variables: list[Variable] = []
-    gaps = []
-    for setup in setups_for(kernel, scenario):
+    setups = setups_for(kernel, scenario)
+    gaps = [f"only {MAX_LAUNCHES} of its {len(setups)} different launches are shown"] * (len(setups) > MAX_LAUNCHES)
+    for setup in setups[:MAX_LAUNCHES]:
         subject = numbered(kernel, setup)
         run = KernelRun(launch_figures(subject, scenario.registers), tuple(typical_accesses(subject)))
         runs += [run] * (run not in runs)

@@ -17,6 +17,7 @@ from warplint.hardware.limits import WARP, Dim3
 from warplint.inspection.accesses import is_outside, lane_map, warp_access
 from warplint.inspection.evidence import Evidence
 from warplint.inspection.model import Absence, BlockAccess, Cost, Gathering, Picture, Reason, Round, Seat, Split
+from warplint.inspection.sizing import MADE_UP_SIZES
 from warplint.inspection.statement import Statement
 from warplint.ir.arrays import View
 from warplint.ir.ops import Block, Code, Op, loops_around
@@ -64,7 +65,7 @@ class Scene:
             lead = min(active, key=subject.rank)
         seen = [each for each in self._run.accesses if self._counters(each.position) == counters]
         gatherings = tuple(self._gatherings(counters, lead))
-        at_fault = {subject.rank(each.thread) for each in seen if is_outside(each.cell)}
+        at_fault = {subject.rank(each.thread) for each in seen if self._is_real and is_outside(each.cell)}
         at_fault |= {rank for each in gatherings for group in each.absent for rank in group.threads if self._witnesses}
         at_fault |= {subject.rank(each) for each in self._witnesses if is_race and each.block == lead.block}
         ranks = set(map(subject.rank, active))
@@ -114,11 +115,22 @@ class Scene:
             self._notes.append("the replay ran out of steps, so lanes may be missing; try smaller sizes")
         elif _is_full(run):
             self._notes.append("the replay stopped early, so later rounds are missing")
-        addresses = [event.cell.address for event in self._events if isinstance(event, Access)]
-        if terms.traits_of(*addresses, *(event.mask for event in self._events)) & Trait.DATA:
+        if self._depends_on_data:
             self._notes.append("this depends on data: the picture is for made-up memory contents")
         self._notes += [f"{why} (line {site.span.place().line})" for why, site in subject.gaps[:1]]
         return run
+
+    @cached_property
+    def _depends_on_data(self) -> bool:
+        addresses = [event.cell.address for event in self._events if isinstance(event, Access)]
+        return bool(terms.traits_of(*addresses, *(event.mask for event in self._events)) & Trait.DATA)
+
+    @cached_property
+    def _is_real(self) -> bool:
+        """Whether an index outside its array is the kernel's doing, and not that of a made-up input."""
+        setup = self._subject.setup
+        made_up = self._depends_on_data or setup.block_is_guess or MADE_UP_SIZES in setup.assumptions
+        return bool(self._evidence) or not made_up
 
     def _first_reaching(self, alone: bool) -> Run:
         """Of the ways to fill the memory, the finding's, or else the first that brings a thread to the line."""
@@ -220,7 +232,7 @@ class Scene:
             for each in seen:
                 if (each.op, each.kind, each.cell.buffer) == key:
                     warps.setdefault(subject.rank(each.thread) // WARP, {}).setdefault(each.thread, each.cell)
-            views = [warp_access(subject, access, next(iter(cells), lead), cells) for cells in warps.values()]
+            views = [warp_access(subject, access, next(iter(it), lead), it, self._is_real) for it in warps.values()]
             yield BlockAccess(views[0], _total([each.cost for each in views if each.cost]))
 
     def _splits(self, counters: Counters | None, lead: ThreadId) -> Iterator[Split]:

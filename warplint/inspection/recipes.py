@@ -6,9 +6,10 @@ from math import prod
 
 from warplint import terms
 from warplint.executor.replay import Seen
+from warplint.executor.subject import Subject
 from warplint.executor.trace import Access
 from warplint.inspection.accesses import is_outside
-from warplint.inspection.evidence import Evidence
+from warplint.inspection.evidence import Evidence, reports_of
 from warplint.inspection.model import Recipe
 from warplint.ir.ops import Code
 from warplint.results import Finding
@@ -29,6 +30,7 @@ _MEMCHECK = _sanitizer("memcheck", "the access is reported as invalid", f"--padd
 _SIMULATOR = Recipe("Numba's simulator", "NUMBA_ENABLE_CUDASIM=1 python", "the kernel raises IndexError")
 _INITCHECK = _sanitizer("initcheck", "the read is reported as uninitialized")
 _LANES = _profiler("few of a warp's 32 lanes are active", "smsp__thread_inst_executed_per_inst_executed.ratio")
+_COMPILER = Recipe("a GPU", "python", "compiling the kernel raises an error")
 _RECIPES = {
     "shared-race": _sanitizer("racecheck", "the two accesses are reported as a hazard"),
     "invalid-launch": Recipe("a GPU", "python", "the launch raises an error"),
@@ -39,6 +41,9 @@ _RECIPES = {
     "bank-conflict": _profiler("the conflicts are counted", "l1tex__data_bank_conflicts_pipe_lsu_mem_shared.sum"),
     "divergent-branch": _LANES,
     "block-size": _LANES,
+    "float64-promotion": _profiler("float64 instructions are counted", "smsp__inst_executed_pipe_fp64.sum"),
+    "non-constant-shape": _COMPILER,
+    "unsupported-in-kernel": _COMPILER,
 }
 _WHY_NO_TOOL = {
     "global-race": "racecheck watches only shared memory. Compare the results of several runs on a GPU.",
@@ -48,6 +53,10 @@ _WHY_NO_TOOL = {
     "divergent-barrier": "synccheck is silent if the other threads end; if they wait elsewhere, the kernel hangs.",
     "barrier-after-exit": "Today's GPUs do not wait for threads that have ended, and synccheck is silent.",
     "warp-mask-mismatch": "synccheck is silent where the missing lanes have ended. Look at the results.",
+}
+_HANGS = {
+    "divergent-barrier": "only some threads of a block reach a barrier",
+    "warp-mask-mismatch": "a warp operation may wait for lanes that never call it",
 }
 
 
@@ -62,13 +71,12 @@ def recipes(finding: Finding, evidence: Evidence) -> tuple[list[Recipe], list[st
     return [], [_WHY_NO_TOOL[finding.rule]] if finding.rule in _WHY_NO_TOOL else []
 
 
-def hang_risk(findings: list[Finding], evidence: Evidence) -> str | None:
-    """`findings` are all those of the kernel: any of them can stop the script."""
-    rules, trace = {finding.rule for finding in findings}, evidence.subject.trace
-    if "divergent-barrier" in rules:
-        return "only some threads of a block reach a barrier"
-    if "warp-mask-mismatch" in rules:
-        return "a warp operation may wait for lanes that never call it"
+def hang_risk(subject: Subject) -> str | None:
+    """The rules are asked here, since a fault that the settings or a comment hide can stop the script all the same."""
+    for rule, why in _HANGS.items():
+        if any(reports_of(rule, subject)):
+            return why
+    trace = subject.trace
     if any(counter in trace.loops and trace.loops[counter].trips is None for counter in trace.ended_by_data):
         return "a `while` loop ends only on its data, and the data here is made up"
     return None

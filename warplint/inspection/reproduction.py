@@ -13,18 +13,21 @@ from warplint.results import UsageError
 
 def reproduce(workspace: Workspace, line: Line) -> Reproduction:
     workspace.place_of(line)
-    findings = workspace.findings(line.path)
-    at_line = [each for each in findings_at(findings, line) if each.kernel]
+    findings = workspace.findings(line.path, kernels={each.definition.name for each in workspace.kernels_around(line)})
+    at_line = findings_at(findings, line)
     if not at_line:
         lines = sorted({each.place.line for each in findings if absolute(each.place.path) == line.path})
-        hint = f"; the file has findings at line {', '.join(map(str, lines[:10]))}" if lines else ""
+        hint = f"; there is one at line {', '.join(map(str, lines[:10]))}" if lines else ""
         raise UsageError(f"there is no finding at {line}{hint}")
     finding = at_line[0]
+    if not finding.kernel:
+        raise UsageError(f"the {finding.rule} finding at {line} is about no kernel, so there is nothing to launch")
+    if finding.rule == "invalid-launch" and "signature" in finding.message:
+        raise UsageError("no script can be written: the fault is in the kernel's signature, which a script leaves out")
     homes = dict.fromkeys([line.path, *(absolute(place.path) for place in (finding.place, finding.launch) if place)])
     evidence = evidence_for(finding, (kernel for home in homes for kernel in workspace.kernels(home)))
     if evidence is None:
         raise UsageError(f"the launch behind the {finding.rule} finding at {line} could not be found again")
     ways, notes = recipes(finding, evidence)
-    others = [each for each in findings if each.kernel == finding.kernel]
     script, guesses = script_for(evidence)
-    return Reproduction(finding, script, tuple(ways), (*notes, *guesses), hang_risk(others, evidence))
+    return Reproduction(finding, script, tuple(ways), (*notes, *guesses), hang_risk(evidence.subject))

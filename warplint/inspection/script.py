@@ -14,6 +14,9 @@ from warplint.results import UsageError
 _ALIASES = {"numba.cuda": "cuda", "numba_cuda_mlir.cuda": "cuda", "numpy": "np"}
 _MODULES = ("numba", "math", "cmath", "operator")  # that a kernel may use besides
 _CUDA_IMPORTS = {"numba.cuda": "from numba import cuda", "numba_cuda_mlir.cuda": "from numba_cuda_mlir import cuda"}
+_OPTIONS = """\
+# With `lineinfo`, the tools name the line of a fault. Numba's own simulator refuses the option.
+OPTIONS = {} if os.environ.get("NUMBA_ENABLE_CUDASIM") == "1" else {"lineinfo": True}"""
 
 
 def script_for(evidence: Evidence) -> tuple[str, list[str]]:
@@ -23,23 +26,23 @@ def script_for(evidence: Evidence) -> tuple[str, list[str]]:
         raise UsageError(f"scripts are written for Numba's kernels, and this one is compiled by {jitted.dialect}")
     script = _Script(evidence)
     try:
-        launch = script.launch(script.function(jitted.function, "lineinfo=True"))
+        launch = script.launch(script.function(jitted.function, "**OPTIONS"))
     except Unwritable as error:
         raise UsageError(f"no script can be written, because the value of `{error}` is not known") from None
     imports = [
-        *(f"import {each}" for each in sorted(script.imports)),
+        *(f"import {each}" for each in sorted({"os", *script.imports})),
         "import numpy as np",
         _CUDA_IMPORTS[jitted.dialect],
     ]
-    values = [*script.literals.statements, *script.constants]
-    parts = ["\n".join(imports) + "\n\n" * bool(values) + "\n".join(values), *script.functions, launch]
+    values = "\n".join([*script.literals.statements, *script.constants])
+    parts = ["\n\n".join(filter(None, ["\n".join(imports), _OPTIONS, values])), *script.functions, launch]
     return "\n\n\n".join(parts) + "\n", script.literals.guesses
 
 
 class _Script:
     def __init__(self, evidence: Evidence) -> None:
         self.literals = Literals(evidence)
-        self.literals.taken.update(_MODULES, dir(builtins))
+        self.literals.taken.update(_MODULES, dir(builtins), ("os", "OPTIONS"))
         self.imports: set[str] = set()
         self.constants: list[str] = []
         self.functions: list[str] = []

@@ -21,7 +21,7 @@ from warplint.ir.values import Unknown, Value
 from warplint.results import UsageError
 from warplint.terms import Int, Scalar, Symbol, Term
 
-MAX_LAUNCHES = 8
+MADE_UP_SIZES = "ordinary values for the sizes that the code leaves open"
 Sizes = Mapping[str, tuple[int, ...]]
 
 
@@ -39,7 +39,7 @@ def setups_for(kernel: FoundKernel, scenario: Scenario) -> list[Setup]:
     for setup in _setups(written, scenario) or _setups([Launch(kernel.launches[0].kernel)], scenario):
         arrays = tuple(array.frame for array in arrays_in(tuple(setup.arguments.values())))
         distinct.setdefault((setup.launch.span, setup.grid, setup.block, setup.shared_bytes, arrays), setup)
-    return [_with_sizes(setup, scenario.sizes) for setup in list(distinct.values())[:MAX_LAUNCHES]]
+    return [_with_sizes(setup, scenario.sizes) for setup in distinct.values()]
 
 
 def check_names(kernels: list[FoundKernel], scenario: Scenario) -> None:
@@ -63,7 +63,7 @@ def numbered(kernel: FoundKernel, setup: Setup) -> Subject:
     if isinstance(setup.shared_bytes, Symbol):
         values[setup.shared_bytes] = MAX_SHARED_BYTES if _has_dynamic_array(subject) else 0
     fixed = setup.substitute(values)
-    fixed.assumptions.append("ordinary values for the sizes that the code leaves open")
+    fixed.assumptions += [MADE_UP_SIZES] * any(values.values())
     return subject_of(kernel, fixed)
 
 

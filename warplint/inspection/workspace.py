@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -45,6 +45,9 @@ class FoundKernel:
         return Listing(place.path, place.cell, place.line, whole.lines[place.line - 1 : last])
 
 
+Home = tuple[Sources, Path]  # a file that may define kernels, in its project
+
+
 class Workspace:
     """The files, settings and unsaved texts of one inspection."""
 
@@ -59,16 +62,19 @@ class Workspace:
         self._overlays = {absolute(path): text for path, text in (sources or {}).items()}
         self._finder = SettingsFinder(settings or {}, absolute(config) if config else None, isolated)
         self._discovery = Discovery(self._finder)
+        self._projects: dict[Path, Sources] = {}  # by each file that was asked about
         self._sources = cache(lambda files: Sources(files, self._overlays))
         self._parser = cache(parser_of)
-        self._surveys: dict[object, list[FoundKernel]] = {}
+        self._surveys: dict[Home, list[FoundKernel]] = {}
 
     def files(self, *paths: AnyPath) -> tuple[list[Path], list[Failure]]:
-        return self._discovery.expand(map(absolute, paths), self._overlays)
+        files, failures = self._discovery.expand(map(absolute, paths), self._overlays)
+        self._find_projects(files)
+        return files, failures
 
     def document(self, path: Path) -> Document:
         try:
-            return self._parser(self._sources_around(path))(path)[0]
+            return self._project_of(path).document(path)
         except OSError as error:
             raise InputError(Place(str(path)), f"cannot read: {error.strerror}") from error
 
@@ -83,15 +89,42 @@ class Workspace:
         raise UsageError(f"there is no line {line}{hint}")
 
     def kernels(self, path: Path) -> Iterator[FoundKernel]:
-        """Those that a file defines, launches or has a device function of. Its own come first."""
+        """Those that a file defines, launches or has a device function of."""
         self.document(path)
-        sources = self._sources_around(path)
-        for home in sorted({*sources.needed_by([path]), *sources.users_of(path)}, key=lambda it: (it != path, it)):
-            if sources.may_define_kernels(home):
-                yield from (each for each in self._survey(sources, home) if str(path) in each.paths)
+        return (each for home in self.homes([path]) for each in self.survey(home) if str(path) in each.paths)
 
-    def findings(self, *paths: AnyPath) -> list[Finding]:
-        """Also those that a baseline records."""
+    def kernels_around(self, line: Line) -> list[FoundKernel]:
+        """Those whose own code holds a line. They are found without a survey of the project's other kernels."""
+        sources = self._project_of(line.path)
+        kernels = self.survey((sources, line.path)) if sources.may_define_kernels(line.path) else []
+        code = {each: each.listing(each.definition) for each in kernels}
+        return [each for each in kernels if code[each].cell == line.cell and line.number in code[each].numbers]
+
+    def homes(self, paths: Sequence[Path]) -> list[Home]:
+        """Where the kernels may be defined that these files have to do with. The files themselves come first."""
+        homes: list[Home] = []
+        for sources in dict.fromkeys(map(self._project_of, paths)):
+            named = {path for path in paths if self._project_of(path) is sources}
+            imported = sources.needed_by(named)
+            homes += [
+                (sources, home)
+                for home in sorted(filter(sources.may_define_kernels, sources.files), key=lambda it: it not in named)
+                if home in imported or not named.isdisjoint(sources.needed_by([home]))
+            ]
+        return homes
+
+    def survey(self, home: Home) -> list[FoundKernel]:
+        if home not in self._surveys:
+            sources, path = home
+            options = _options(self._finder.for_folder(path.parent), None, use_cache=False, jobs=1)
+            program = Program(sources, self._parser(sources), options)
+            found = Survey(program, path).find()
+            self._surveys[home] = [FoundKernel(program, *pair) for pair in found.launches.items()]
+            self._surveys[home] += [FoundKernel(program, each, [], why) for each, why in found.skipped.items()]
+        return self._surveys[home]
+
+    def findings(self, *paths: AnyPath, kernels: Collection[str] = ()) -> list[Finding]:
+        """Of the kernels with these names, or of all. Also those that a baseline records."""
         return check(
             *paths,
             settings=self._settings,
@@ -100,21 +133,20 @@ class Workspace:
             sources=self._overlays,
             baseline="skip",
             cache=False,
+            only_kernels=kernels,
         ).findings
 
-    def _sources_around(self, path: Path) -> Sources:
-        files = self._discovery.project_files(self._discovery.project_root(path.parent), [path])
-        return self._sources(tuple(files))
+    def _project_of(self, path: Path) -> Sources:
+        if path not in self._projects:
+            self._find_projects([path])
+        return self._projects[path]
 
-    def _survey(self, sources: Sources, home: Path) -> list[FoundKernel]:
-        key = sources, home
-        if key not in self._surveys:
-            options = _options(self._finder.for_folder(home.parent), None, use_cache=False, jobs=1)
-            program = Program(sources, self._parser(sources), options)
-            found = Survey(program, home).find()
-            self._surveys[key] = [FoundKernel(program, *pair) for pair in found.launches.items()]
-            self._surveys[key] += [FoundKernel(program, each, [], why) for each, why in found.skipped.items()]
-        return self._surveys[key]
+    def _find_projects(self, files: Sequence[Path]) -> None:
+        by_root: dict[Path | None, list[Path]] = {}
+        for file in files:
+            by_root.setdefault(self._discovery.project_root(file.parent), []).append(file)
+        for root, named in by_root.items():
+            self._projects |= dict.fromkeys(named, self._sources(tuple(self._discovery.project_files(root, named))))
 
 
 def listings(document: Document) -> Iterator[Listing]:

@@ -27,6 +27,7 @@ from warplint.output.figures import (
     point,
     runs_of,
     where,
+    wrapped,
 )
 from warplint.output.terminal import Palette, harmless, table
 from warplint.output.wording import count
@@ -61,7 +62,8 @@ def _heading(explanation: Explanation, paint: Palette) -> Iterator[str]:
     facts = [(f"launch{which}", launch_title(launch))]
     facts += launch_premises(launch) if explanation.picture else launch_facts(launch)
     facts += [(f"`{each.name}`", REACH_WORDS[each.same_across]) for each in explanation.variables]
-    yield from (harmless(f"  {title}: {words}") for title, words in facts)
+    for title, words in facts:
+        yield "  " + "\n    ".join(wrapped(harmless(f"{title}: {words}"), _WIDTH))
 
 
 def _rounds(picture: Picture, paint: Palette) -> Iterator[str]:

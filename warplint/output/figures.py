@@ -1,9 +1,13 @@
 """The words for an inspection's figures, which the terminal, the page and the editor share."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import groupby
+from pathlib import PurePath
+from textwrap import wrap
 
-from warplint.checker import _relative
+from warplint.checker import relative
 from warplint.inspection.model import Cost, LaunchFigures, Reach, WarpAccess
 from warplint.output.wording import _extent, count, line_of
 from warplint.results import Place
@@ -15,15 +19,18 @@ REACH_WORDS: dict[Reach, str] = {
     "thread": "may differ from lane to lane",
 }
 VERBS = {"read": "read", "write": "write", "atomic": "atomic update"}
+_GLUE = "\0"
 
 
 def where(place: Place) -> str:
-    return line_of(_relative(place))
+    return line_of(relative(place))
 
 
 def line_in(place: Place, home: Place) -> str:
-    """Just the line's number, where the place is in the same file and cell as `home`."""
-    return str(place.line) if (place.path, place.cell) == (home.path, home.cell) else where(place)
+    """Just the line's number, where the place is in the same file and cell as `home`. Never a folder."""
+    if (place.path, place.cell) == (home.path, home.cell):
+        return str(place.line)
+    return line_of(replace(place, path=PurePath(place.path).name))
 
 
 def launch_title(launch: LaunchFigures) -> str:
@@ -51,10 +58,19 @@ def launch_facts(launch: LaunchFigures) -> Iterator[tuple[str, str]]:
 
 
 def launch_premises(launch: LaunchFigures) -> Iterator[tuple[str, str]]:
-    if launch.inputs:
-        values = {name: tuple(value) if isinstance(value, list) else value for name, value in launch.inputs.items()}
-        yield "inputs", ", ".join(f"{name} = {value}" for name, value in values.items())
+    names: dict[object, list[str]] = {}  # arrays of one shape go together
+    for name, value in launch.inputs.items():
+        names.setdefault(tuple(value) if isinstance(value, list) else name, []).append(name)
+    groups = [(group, key if isinstance(key, tuple) else launch.inputs[group[0]]) for key, group in names.items()]
+    if groups:
+        yield "inputs", ", ".join(f"{' = '.join(group)} = {value}" for group, value in groups)
     yield from (("assumed", assumption) for assumption in launch.assumptions)
+
+
+def wrapped(words: str, width: int) -> list[str]:
+    """Lines that break between a list's items, where they can."""
+    glued = re.sub(r"(?<= =) |(?<=\d,) (?=\d)", _GLUE, words)
+    return [line.replace(_GLUE, " ") for line in wrap(glued, width, break_long_words=False, break_on_hyphens=False)]
 
 
 def occupancy_words(launch: LaunchFigures) -> str:

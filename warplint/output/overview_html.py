@@ -1,16 +1,17 @@
 """The figures of `report` as one page that needs no other file and runs no script."""
 
+import re
 from collections.abc import Iterator, Sequence
 from html import escape
 
-from warplint.checker import _relative
+from warplint.checker import relative
 from warplint.inspection.model import KernelFigures, KernelRun, Lane, Overview, WarpAccess
 from warplint.output.figures import REACH_WORDS, VERBS, access_cost, launch_facts, launch_title, point, where
 from warplint.output.terminal import harmless
 from warplint.output.wording import count, headline
 from warplint.results import Finding, Place
 
-_COLOURS = 8
+_COLOURS = "#3b75c4 #e69f00 #1f9e77 #cc79a7 #6cc3ef #d5541e #8a63c9 #a8b832".split()
 _STYLE = """
 :root { color-scheme: light dark; --line: #8884; --soft: #8881; --dim: light-dark(#59636e, #9aa4af);
   --error: light-dark(#b3261e, #ff8a80); --warning: light-dark(#8a5a00, #f2c14e); }
@@ -32,12 +33,11 @@ dl { display: grid; grid-template-columns: max-content 1fr; gap: 0 1.5rem; margi
 .lanes { display: inline-flex; gap: 1px; vertical-align: middle; }
 .lanes i { width: 10px; height: 14px; box-sizing: border-box; background: var(--dim); }
 .lanes .idle { background: none; border: 1px solid var(--line); } .lanes .none { background: none; }
-.lanes .outside { background: var(--error); border-radius: 5px; }
-""" + "".join(f".lanes .u{at} {{ background: hsl({(210 + at * 97) % 300 + 30} 55% 52%); }}" for at in range(_COLOURS))
+""" + "".join(f".lanes .u{at} {{ background: {colour}; }}" for at, colour in enumerate(_COLOURS))
 _LEGEND = (
     "Each row of squares is one typical warp. A filled square is an active lane; neighbours of one colour hit the same "
-    "sector of global memory, or the same bank of shared memory. A red dot is outside its array. Point at a lane for "
-    "its index, and at an underlined name for the threads that agree on it."
+    "sector of global memory, or the same bank of shared memory. Point at a lane for its "
+    "index, and at an underlined name for the threads that agree on it."
 )
 
 
@@ -53,7 +53,7 @@ def render(overview: Overview, findings: Sequence[Finding]) -> str:
     ]
     for number, kernel in enumerate(overview.kernels):
         page.append(f'<h2 id="k{number}">{_text(kernel.name)} <small>{_text(where(kernel.place))}</small></h2>')
-        page += [f'<p class="warning"><b>Incomplete</b>: {_text(kernel.problem)}</p>'] if kernel.problem else []
+        page += [f'<p class="warning"><b>Incomplete</b>: {_prose(kernel.problem)}</p>'] if kernel.problem else []
         for run in kernel.runs:
             page += _run(kernel, run, _own(findings, kernel))
     return "\n".join([*page, "</body></html>\n"])
@@ -63,8 +63,12 @@ def _text(words: str) -> str:
     return escape(harmless(words.replace("\t", "    ")))
 
 
+def _prose(words: str) -> str:
+    return re.sub("`([^`]+)`", r"<code>\1</code>", _text(words))
+
+
 def _line(place: Place) -> tuple[str, int, int]:
-    return _relative(place).path, place.cell, place.line
+    return relative(place).path, place.cell, place.line
 
 
 def _own(findings: Sequence[Finding], kernel: KernelFigures) -> list[Finding]:
@@ -93,7 +97,7 @@ def _contents(overview: Overview, findings: Sequence[Finding]) -> Iterator[str]:
 
 def _run(kernel: KernelFigures, run: KernelRun, findings: list[Finding]) -> Iterator[str]:
     yield f"<h3>Launch: {_text(launch_title(run.launch))}</h3><dl>"
-    yield from (f"<dt>{title}<dd>{_text(words)}" for title, words in launch_facts(run.launch))
+    yield from (f"<dt>{title}<dd>{_prose(words)}" for title, words in launch_facts(run.launch))
     yield "</dl>"
     notes: dict[object, list[str]] = {}
     for access in run.accesses:
@@ -109,7 +113,10 @@ def _run(kernel: KernelFigures, run: KernelRun, findings: list[Finding]) -> Iter
             yield f'<div class="row"><span class="number">{number}</span>{_source(text, line, kernel)}</div>'
             yield from notes.pop(line, [])
         yield "</div>"
-    yield from (note for rest in notes.values() for note in rest)  # those on host code
+    for place in (each.place for each in findings if _line(each.place) in notes):  # those on host code
+        yield f'<div class="source"><div class="row dim">  {_text(where(place))}</div>'
+        yield f'<div class="row"><span class="number">{place.line}</span>{_text(place.text)}</div>'
+        yield from (*notes.pop(_line(place)), "</div>")
 
 
 def _source(text: str, line: tuple[str, int, int], kernel: KernelFigures) -> str:
@@ -128,7 +135,7 @@ def _source(text: str, line: tuple[str, int, int], kernel: KernelFigures) -> str
 def _finding(finding: Finding) -> str:
     words = "; ".join(filter(None, [headline(finding), finding.label, finding.help]))
     title = f"{finding.severity}[{finding.rule}]"
-    return f'<div class="note {finding.severity}"><span><b>{_text(title)}</b> {_text(words)}</span></div>'
+    return f'<div class="note {finding.severity}"><span><b>{_text(title)}</b> {_prose(words)}</span></div>'
 
 
 def _access(access: WarpAccess, run: KernelRun) -> str:
@@ -148,5 +155,5 @@ def _square(access: WarpAccess, mark: str, lane: Lane | None, units: list[int | 
     if lane is None:
         return {".": '<i class="idle"></i>', " ": '<i class="none"></i>'}.get(mark, "<i></i>")
     unit = f", {'sector' if access.space == 'global' else 'bank'} {lane.unit}" * (lane.unit is not None)
-    style = "outside" if lane.outside else f"u{units.index(lane.unit) % _COLOURS}"
+    style = f"u{units.index(lane.unit) % len(_COLOURS)}"
     return f'<i class="{style}" title="lane {lane.lane}: index {", ".join(map(str, lane.index))}{unit}"></i>'

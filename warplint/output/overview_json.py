@@ -3,7 +3,7 @@
 import json
 from dataclasses import fields, is_dataclass
 
-from warplint.checker import _relative
+from warplint.checker import relative
 from warplint.hardware.occupancy import Occupancy
 from warplint.inspection.model import Overview
 from warplint.output.json import _place
@@ -19,7 +19,7 @@ def render(overview: Overview) -> str:
 
 def _plain(value: object) -> dict[str, object]:
     if isinstance(value, Place):
-        return _place(_relative(value))
+        return _place(relative(value))
     assert is_dataclass(value)
     plain = {field.name: getattr(value, field.name) for field in fields(value)}
     return plain | {"fraction": value.fraction} if isinstance(value, Occupancy) else plain

@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 
 from warplint.inspection.model import KernelFigures, KernelRun, Overview
-from warplint.output.figures import VERBS, access_cost, launch_facts, launch_title, line_in, where
+from warplint.output.figures import VERBS, access_cost, launch_facts, launch_title, line_in, where, wrapped
 from warplint.output.terminal import Palette, harmless, table
 
 _CODE_WIDTH = 40
+_FACT_WIDTH = 100
 
 
 def render(overview: Overview, paint: Palette) -> str:
@@ -20,7 +21,11 @@ def _kernel(kernel: KernelFigures, paint: Palette) -> Iterator[str]:
         yield harmless(f"  {'partly analysed' if kernel.runs else 'skipped'}: {kernel.problem}")
     for run in kernel.runs:
         yield f"  {paint('frame', 'launch')}: {harmless(launch_title(run.launch))}"
-        facts = [(title, harmless(words)) for title, words in launch_facts(run.launch)]
+        facts = [
+            (title * (number == 0), line)
+            for title, words in launch_facts(run.launch)
+            for number, line in enumerate(wrapped(harmless(words), _FACT_WIDTH))
+        ]
         yield from (f"    {row}" for row in table(facts).splitlines())
         yield from _accesses(kernel, run, paint)
 
@@ -34,4 +39,4 @@ def _accesses(kernel: KernelFigures, run: KernelRun, paint: Palette) -> Iterator
         rows.append((line, kind, harmless(code), each.lane_map.lanes, cost))
     if run.accesses:
         yield ""
-        yield from (f"    {row}" for row in table(rows).splitlines())
+        yield from (f"    {row}" for row in table([*dict.fromkeys(rows)]).splitlines())
