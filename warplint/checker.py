@@ -11,13 +11,13 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, TypedDict
 
-from warplint import installation
 from warplint.catalogue import UNUSED_IGNORE
 from warplint.check_result import CheckResult
 from warplint.options import Options
 from warplint.project import baseline as baselines
 from warplint.project import cache_folder
-from warplint.project.discovery import Discovery, project_root
+from warplint.project.discovery import Discovery
+from warplint.project.head_start import HeadStart
 from warplint.project.settings import Settings, SettingsFinder
 from warplint.results import Finding, InputError, Place, Result, UsageError
 
@@ -64,10 +64,9 @@ def check(
         raise UsageError("a baseline cannot be written from a check of only some kernels")
     overlays = {absolute(path): as_utf8(text) for path, text in (sources or {}).items()}
     named = [absolute(path) for path in paths or overlays or "."]
-    if cache:
-        installation.recall(_likely_cache_dir(settings or {}, named[0]))
+    head_start = HeadStart(settings or {}, named[0], cache)
     finder = SettingsFinder(settings or {}, absolute(config) if config else None, isolated)
-    run = _Run(finder, named, overlays, only_kernels)
+    run = _Run(finder, head_start, named, overlays, only_kernels)
     findings = run.drop_ignored(run.analyse(cache, jobs, progress))
     findings = sorted(run.drop_unconfirmed(findings), key=lambda each: (each.place, each.rule, each.message))
     return run.finish(findings if baseline == "skip" else run.drop_baselined(findings, baseline == "write"))
@@ -77,10 +76,15 @@ class _Run:
     """The steps of one check. Paths are absolute until `finish`."""
 
     def __init__(
-        self, finder: SettingsFinder, paths: list[Path], overlays: Mapping[Path, str], only_kernels: Collection[str]
+        self,
+        finder: SettingsFinder,
+        head_start: HeadStart,
+        paths: list[Path],
+        overlays: Mapping[Path, str],
+        only_kernels: Collection[str],
     ) -> None:
         self._finder, self._overlays, self._only_kernels = finder, overlays, tuple(sorted(set(only_kernels)))
-        self._discovery = Discovery(finder)
+        self._head_start, self._discovery = head_start, Discovery(finder, head_start.verdicts)
         self._files, failures = self._discovery.expand(paths, overlays)
         self._result = CheckResult(errors=failures, files=len(self._files), paths=frozenset(self._files))
         self._suppressions = cache(self._read_suppressions)
@@ -93,9 +97,8 @@ class _Run:
         findings: dict[tuple[Place, str, str], Finding] = {}
         for (root, settings), named in groups.items():
             options = replace(_options(settings, root, use_cache, jobs), only_kernels=self._only_kernels)
-            if options.cache_dir:
-                installation.remember(options.cache_dir)
             group = self._analyse_group(root, named, options, progress)
+            self._head_start.keep(options.cache_dir)
             self._result.kernels += group.kernels
             self._result.errors += group.errors
             others = set(self._files).difference(named)
@@ -194,20 +197,8 @@ class _Run:
             return None
 
 
-def _likely_cache_dir(overrides: Mapping[str, object], path: Path) -> Path:
-    """A settings file may choose another, but reading one needs the names of the rules, which the cache holds."""
-    chosen = overrides.get("cache-dir")
-    if isinstance(chosen, str | Path) and "\0" not in str(chosen):
-        return absolute(os.path.expanduser(chosen))
-    return _default_cache_dir(project_root(path))
-
-
-def _default_cache_dir(root: Path | None) -> Path:
-    return (root or Path.cwd()) / cache_folder.DEFAULT_NAME
-
-
 def _options(settings: Settings, root: Path | None, use_cache: bool, jobs: int) -> Options:
-    cache_dir = settings.cache_dir or _default_cache_dir(root)
+    cache_dir = settings.cache_dir or cache_folder.default(root)
     return Options(
         rules=tuple(sorted(settings.rules - {UNUSED_IGNORE})),
         target=settings.target,

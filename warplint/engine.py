@@ -70,7 +70,9 @@ class _Engine:
     def syntax_failures(self, paths: Collection[str]) -> list[Failure]:
         index = self._index
         unknown = [path for path in paths if index.facts[path]["syntax"] is None]
-        failures = {path: codec.decode(index.facts[path]["syntax"] or SOUND) for path in sorted(paths)}
+        failures = {
+            path: codec.decode(known) for path in paths if (known := index.facts[path]["syntax"] or SOUND) != SOUND
+        }
         if unknown:
             from warplint.tasks import syntax_failures
 
@@ -84,7 +86,7 @@ class _Engine:
                 failures[path] = [_crashed(path, answer)] if isinstance(answer, Crash) else answer
                 if all(failure.kind == "input" for failure in failures[path]):
                     index.note_syntax(path, codec.encode(failures[path]))
-        return [failure for each in failures.values() for failure in each]
+        return [failure for path in sorted(failures) for failure in failures[path]]
 
     def analyse(self, wanted: frozenset[str], named: frozenset[str] | None = None) -> None:
         """Add to `analyses` each home whose kernels have to do with a wanted file."""

@@ -41,13 +41,14 @@ def version() -> str:
     return _installation()["version"]
 
 
-def recall(cache_dir: Path) -> None:
-    """Take what an earlier run found out, if nothing has been installed or edited since."""
+def recall(cache_dir: Path) -> bool:
+    """Take what an earlier run found out, if nothing has been installed or edited since. False if nothing is known."""
     global _known
     if not _known and (saved := _record(cache_dir).read()) and saved["stamps"]:
         if saved["stamps"] == _stamps(saved["roots"]):
             _known = saved
             _recorded_in.add(cache_dir)
+    return _known is not None
 
 
 def remember(cache_dir: Path) -> None:

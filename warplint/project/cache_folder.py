@@ -16,6 +16,10 @@ _MARKERS = {".gitignore": "*\n", "CACHEDIR.TAG": "Signature: 8a477f597d28d172789
 _OURS = r"warplint-[a-z]+-[0-9a-f]{16}\.jsonl(?:\.\w+\.tmp)?"
 
 
+def default(project_root: Path | None) -> Path:
+    return (project_root or Path.cwd()) / DEFAULT_NAME
+
+
 def prepare(folder: Path) -> Path | None:
     """The folder, or None if it cannot be made: a read-only checkout is checked without a cache."""
     try:
@@ -58,10 +62,10 @@ class Record:
 
 
 def _prune(folder: Path) -> None:
-    """Keep the records that were written last, and at least the three that one project needs."""
+    """Keep the records that were written last, and at least the few that one project needs."""
     records = [entry for entry in os.scandir(folder) if re.fullmatch(_OURS, entry.name)]
     size = 0
     for count, entry in enumerate(sorted(records, key=lambda entry: -entry.stat().st_mtime_ns), 1):
         size += entry.stat().st_size
-        if count > MAX_RECORDS or (size > MAX_BYTES and count > 3):
+        if count > MAX_RECORDS or (size > MAX_BYTES and count > 4):
             os.unlink(entry)

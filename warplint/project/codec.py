@@ -1,13 +1,12 @@
 """Results as JSON text, and back. Reading can make nothing but the plain classes that are listed here."""
 
 import json
-from collections.abc import Callable
 from dataclasses import fields, is_dataclass
 from typing import Any
 
 from warplint import results, sightings
 
-_MAKERS: dict[str, Callable[..., object]] = {
+_MAKERS: dict[str, Any] = {
     "tuple": lambda *items: items,
     "dict": lambda *pairs: dict(pairs),
     **{name: kind for module in (results, sightings) for name, kind in vars(module).items() if is_dataclass(kind)},
@@ -24,7 +23,7 @@ def decode(text: str) -> Any:
 
 
 def _plain(value: Any) -> object:
-    kind = type(value)
+    kind: type = type(value)
     if value is None or kind in (str, int, float, bool):
         return value
     if kind in (list, tuple, dict):

@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterable, Iterator
 from functools import cache
 from pathlib import Path
 
-from warplint.project.patterns import Patterns, read_gitignore
+from warplint.project.gitignores import Gitignore, Verdicts, gitignores_above
 from warplint.project.settings import SettingsFinder
 from warplint.results import Failure, Place
 
@@ -31,8 +31,8 @@ def project_root(folder: Path) -> Path | None:
 class Discovery:
     """One run's view of the file system. All paths are absolute."""
 
-    def __init__(self, settings: SettingsFinder) -> None:
-        self._settings = settings
+    def __init__(self, settings: SettingsFinder, verdicts: Verdicts | None = None) -> None:
+        self._settings, self._verdicts = settings, verdicts or Verdicts()
         self._walks: dict[Path, tuple[list[Path], list[Failure]]] = {}
         self.project_root = cache(project_root)
 
@@ -82,7 +82,7 @@ class Discovery:
     def _scan(self, top: Path, descend: bool) -> tuple[list[Path], list[Failure]]:
         files, failures = [], []
         spared = cache(lambda patterns: patterns.sparing(str(top)))  # a folder that is asked for is never excluded
-        pending = [(top, [spared(patterns) for patterns in _gitignores_above(top)])]
+        pending = [(top, gitignores_above(top))]
         while pending:
             folder, gitignores = pending.pop()
             try:
@@ -94,15 +94,15 @@ class Discovery:
             if folder != top and not _ENVIRONMENT_MARKERS.isdisjoint(entries):
                 continue
             if ".git" in entries:
-                gitignores = [_repository_excludes(folder)]
+                gitignores = [Gitignore.of_repository(folder, top)]
             if ".gitignore" in entries:
-                gitignores = [read_gitignore(folder, folder / ".gitignore"), *gitignores]
+                gitignores = [Gitignore(folder, folder / ".gitignore", top), *gitignores]
             settings = self._settings.for_folder(folder)
             excludes = [spared(patterns) for patterns in settings.exclude]
-            for path, is_folder in _candidates(entries.values()):
-                if any(patterns.verdict(path, is_folder) for patterns in excludes):
-                    continue
-                if settings.respect_gitignore and _is_gitignored(path, is_folder, gitignores):
+            candidates = sorted(_candidates(entries.values()))
+            ignored = self._verdicts.ignored(candidates, gitignores if settings.respect_gitignore else [])
+            for path, is_folder in candidates:
+                if path in ignored or any(patterns.verdict(path, is_folder) for patterns in excludes):
                     continue
                 if not is_folder:
                     files.append(Path(path))
@@ -119,23 +119,6 @@ def _candidates(entries: Iterable[os.DirEntry[str]]) -> Iterator[tuple[str, bool
                 yield entry.path, True
         elif entry.name.endswith(_SUFFIXES) and (entry.is_file(follow_symlinks=False) or os.path.isfile(entry)):
             yield entry.path, False
-
-
-def _is_gitignored(path: str, is_folder: bool, innermost_first: list[Patterns]) -> bool:
-    verdicts = (patterns.verdict(path, is_folder) for patterns in innermost_first)
-    return next((verdict for verdict in verdicts if verdict is not None), False)
-
-
-def _gitignores_above(top: Path) -> list[Patterns]:
-    """Those between a folder and the root of its repository, innermost first. Outside a repository, none."""
-    repository = next((folder for folder in (top, *top.parents) if os.path.exists(folder / ".git")), top)
-    folders = [folder for folder in top.parents if folder.is_relative_to(repository)]
-    found = [read_gitignore(folder, folder / ".gitignore") for folder in folders]
-    return [*found, _repository_excludes(repository)] if folders else []
-
-
-def _repository_excludes(repository: Path) -> Patterns:
-    return read_gitignore(repository, repository / ".git" / "info" / "exclude")
 
 
 def _top_package(folder: Path) -> Path | None:

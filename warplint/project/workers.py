@@ -27,7 +27,8 @@ class Crash(Exception):
 def isolating() -> Iterator[None]:
     """For a program that owns its process: all work runs in workers, which may be forks, and stay to the end."""
     global _kept
-    _kept = workers = []
+    workers: list[Worker] = []
+    _kept = workers
     try:
         yield
     finally:
