@@ -17,6 +17,7 @@ from warplint.results import Severity
 
 if TYPE_CHECKING:
     from warplint.executor.subject import Subject
+    from warplint.host.code import HostCode
     from warplint.report import Report
 
 Group = Literal["correctness", "performance"]
@@ -27,8 +28,10 @@ class Rule:
     name: str
     severity: Severity
     group: Group
-    check: Callable[[Subject], Iterable[Report]]
+    check: Callable[[Subject], Iterable[Report]] | Callable[[HostCode], Iterable[Report]]
     default: bool = True
+    # `check` gets a `Subject` for each launch that differs to the kernel, or for every launch, or a file's `HostCode`.
+    scope: Literal["kernel", "launch", "file"] = "kernel"
 
     @property
     def page(self) -> str:
