@@ -43,6 +43,7 @@ REFERENCES = {
     "closest_hit_plain_minimum": ("per_block", lambda depths: [piece.min() for piece in _pieces(depths, 64)]),
     "csr_rows_from_pointer_length": ("totals", lambda indptr, data: np.add.reduceat(data, indptr[:-1])),
     "dataclass_volume_depth_unguarded": ("volume", lambda volume: volume * 0.9),
+    "digit_counts_flushed_early": ("totals", lambda numbers: np.bincount(numbers % 10, minlength=10)),
     "either_axis_guard_vignette": (
         "image",
         lambda image, strength: image / (1 + strength * np.indices(image.shape).sum(axis=0)),
@@ -63,6 +64,7 @@ REFERENCES = {
     "matmul_one_barrier": ("c", lambda a, b: a @ b),
     "numpy_ceil_blocks": ("dst", lambda src: abs(src)),
     "reverse_without_barrier": ("dst", lambda src: src.reshape(-1, 128)[:, ::-1].ravel()),
+    "rounded_to_nearest_block": ("kelvin", lambda celsius: celsius + 273.15),
     "row_scale_broadcast_each_round": ("out", lambda table: table / table[:, :1]),
     "saxpy_ceil_grid": ("out", lambda alpha, x, y: alpha * x + y),
     "second_launch_shorter_buffer": ("buffer", lambda buffer, value: np.full_like(buffer, value)),
