@@ -11,14 +11,15 @@ import difflib
 import keyword
 import random
 import re
+import resource
 import sys
 import tempfile
 import warnings
 from collections import Counter
 from collections.abc import Callable
 from contextlib import closing
-from multiprocessing import Pool
 from multiprocessing import TimeoutError as Overrun
+from multiprocessing.pool import Pool
 from pathlib import Path
 
 import warplint
@@ -41,6 +42,7 @@ EDGE_VALUES = [
     "10**10**10",
     "...",
 ]
+MAX_MEMORY = 2**30
 MAX_TRIES = 20
 UNPARSABLE_SHARE = 0.05
 
@@ -121,18 +123,22 @@ def outcome_of(text: str, path: Path) -> tuple[str, str]:
     return "refused" if result.errors else "checked" if result.kernels else "no kernel left", ""
 
 
+def capped_pool() -> Pool:
+    return Pool(1, resource.setrlimit, (resource.RLIMIT_AS, (MAX_MEMORY, MAX_MEMORY)))
+
+
 class Checker:
     """Checks in a process of its own, so that a stall or a native crash costs only one mutant."""
 
     def __init__(self, seconds: float) -> None:
-        self.seconds, self.folder, self.pool = seconds, tempfile.TemporaryDirectory(), Pool(1)
+        self.seconds, self.folder, self.pool = seconds, tempfile.TemporaryDirectory(), capped_pool()
 
     def outcome(self, text: str) -> tuple[str, str]:
         try:
             return self.pool.apply_async(outcome_of, (text, Path(self.folder.name, "mutant.py"))).get(self.seconds)
         except Overrun:
             self.pool.terminate()
-            self.pool = Pool(1)
+            self.pool = capped_pool()
             return "overran", f"no answer within {self.seconds} s"
 
     def smallest(self, text: str, kind: str) -> str:

@@ -221,6 +221,3 @@ def absolute(path: AnyPath) -> Path:
 def relative(place: Place) -> Place:
     path, here = Path(place.path), Path.cwd()
     return replace(place, path=(path.relative_to(here) if path.is_relative_to(here) else path).as_posix())
-
-
-_relative = relative

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from warplint.ir.syntax import Node
     from warplint.project.sources import Sources
 
+_TOO_DEEP = "cannot analyse: the code here, or code that it uses, is nested too deeply"
 _KEPT_BYTES = 2_000_000  # of source whose syntax trees stay in memory from one file's analysis to the next
 
 
@@ -48,7 +49,7 @@ class Analyst:
         self._touched: set[str] = set()
 
     def __call__(self, home: str) -> tuple[Analysis | None, Entry | None]:
-        """The analysis, and the entry for the ledger. One with an internal error gets none, and is tried again."""
+        """The analysis, and the entry for the ledger. One with an error gets none, and is tried again."""
         self._touched = {home}
         if sum(self._kept.values()) > _KEPT_BYTES:
             self._parser, self._kept = None, {}
@@ -57,9 +58,11 @@ class Analyst:
                 analysis = self._analyse(home)
             except KeyboardInterrupt:
                 raise
+            except RecursionError:
+                analysis = Analysis(errors=[Failure("input", Place(home), _TOO_DEEP)])
             except BaseException as error:  # a panic in LibCST's parser is no `Exception`
                 analysis = Analysis(errors=[internal_failure(Place(home), error)])
-        if not (analysis and any(error.kind == "internal" for error in analysis.errors)):
+        if not (analysis and analysis.errors):
             with suppress(TypeError, ValueError):
                 return analysis, entry_of(asked, self._touched, codec.encode(analysis) if analysis else None)
         return analysis, None

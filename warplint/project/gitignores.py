@@ -1,4 +1,4 @@
-"""Which entries of a folder git ignores. The answers can be kept, as matching costs more than the rest of a warm run."""
+"""Which entries of a folder git ignores. The answers are kept, since matching would dominate a warm run."""
 
 from __future__ import annotations
 

@@ -89,4 +89,5 @@ class Sources:
     def _read_document(self, path: str) -> Document:
         index = self._index
         sound = path in index.facts and index.facts[path]["syntax"] == SOUND
-        return read_document(path, index.overlays.get(path) or index.content(path), sound=sound)
+        content = index.content(path)  # an overlay is text already, whatever coding it declares
+        return read_document(path, content.decode() if path in index.overlays else content, sound=sound)
