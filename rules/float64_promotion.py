@@ -85,4 +85,4 @@ def _stays_wide(operand: Type) -> bool:
     return value is None or (abs(value) < _LARGEST_FLOAT32 and struct.unpack("f", struct.pack("f", value))[0] != value)
 
 
-RULE = Rule("float64-promotion", "warning", "performance", check, default=False)
+RULE = Rule("float64-promotion", "warning", "performance", check, default=False, scope="launch")

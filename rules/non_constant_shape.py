@@ -112,4 +112,4 @@ def _fault(size: Type, space: str, needs_literal: bool) -> tuple[str, str] | Non
     return None
 
 
-RULE = Rule("non-constant-shape", "error", "correctness", check)
+RULE = Rule("non-constant-shape", "error", "correctness", check, scope="launch")

@@ -38,11 +38,13 @@ def upsample_roots(src, dst):
 
 Only what is known to fail is reported: not a callee or a value that warplint cannot follow, nor code under a
 condition that the compiler may settle, such as `if DEBUG`. An array's dtype and dimensions come from a launch or a
-signature. Allocation is not reported where the kernel's or the launch's file, or one that they import, names
-`CUDA_ENABLE_NRT`; nor are calls where one of them uses `numba.extending`. If the allocator is turned on from outside
-the program, turn this rule off. numba-cuda-mlir is held only to what fails there, and CuPy's kernels are not judged.
+signature. Allocation is not reported where a file that may run with the kernel's names `CUDA_ENABLE_NRT`; nor are
+calls where one uses `numba.extending`. If the allocator is turned on from outside the program, turn this rule off. A
+function with a second decorator is not judged, as that may rewrite it. numba-cuda-mlir is held only to what fails
+there, and CuPy's kernels are not judged.
 """
 
+import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -69,9 +71,10 @@ from warplint.rule_api import (
 )
 
 _HEAP = r"CUDA_ENABLE_NRT"
-_EXTENSION = r"\b(?:extending|jit_module|templates|imputils|cudadecl)\b"
+_EXTENSION = r"numba.*\b(?:extending|templates|imputils|cudadecl|cudaimpl)\b|\bextending[.,]|\bjit_module\b"
+_REBINDING = r"\b(?:globals|setattr|exec)\(|__globals__"  # a global may not be what its module's text makes it
+_RESHAPING = r"\.(?:shape|dtype)\s*=[^=]|\.resize_?\(|squeeze_\("  # nor an array what it was made as
 _STATEMENTS = {
-    syntax.Try: ("a `try` statement", "test for the error with `if`, and report it through an array"),
     syntax.Import: ("an import", "import it at the top of the module"),
     syntax.ClassDef: ("a class definition", "use a tuple, or separate variables"),
 }
@@ -133,6 +136,8 @@ def _fault(found: Compiled, dialect: str) -> Fault | None:
             return Fault("a kernel cannot compile a comprehension", "write a `for` loop", _HEAP)
         case syntax.Unsupported() if node.span.code().partition(" ")[0] == "yield" and not found.calls:
             return Fault("a kernel cannot be a generator", "store the values in an array that the launch passes")
+        case syntax.Try() if any(isinstance(part, syntax.Subscript | syntax.Call) for part in syntax.walk(node.body)):
+            return Fault("a kernel cannot compile a `try` statement", "test for the error with `if`")
         case syntax.With() if is_old:
             return Fault("a kernel cannot compile a `with` statement", "do that on the host")
         case _ if type(node) in _STATEMENTS:
@@ -155,7 +160,7 @@ def _call(found: Compiled, node: syntax.Call, dialect: str) -> Fault | None:
         return Fault(
             f"`{name()}` is a plain Python function, which a kernel cannot call",
             "put `@cuda.jit(device=True)` on it",
-            _EXTENSION,
+            rf"{_EXTENSION}|{_REBINDING}|\.{re.escape(callee.definition.name)}\s*=[^=]",
             related=(callee.definition.span, "defined here"),
         )
     if isinstance(callee, External):
@@ -199,7 +204,8 @@ def _list_use(listing: Type) -> Fault | None:
     if listing.name == "list" and listing.items and all(item.is_number for item in listing.items):
         if len({item.name == "bool" for item in listing.items}) == 1:
             related = (listing.origin, "the list is made here")
-            return Fault("a kernel cannot use a list", _TUPLE_OR_ARRAY, _HEAP, related=related, cause=listing.origin)
+            unless = _HEAP if listing.origin else f"{_HEAP}|{_REBINDING}"
+            return Fault("a kernel cannot use a list", _TUPLE_OR_ARRAY, unless, related=related, cause=listing.origin)
     return None
 
 
@@ -211,18 +217,19 @@ def _subscript(found: Compiled, node: syntax.Subscript) -> Fault | None:
             return Fault(
                 "this index is a float",
                 "use `//` to divide, and put `int(...)` around any other float",
-                "" if owner.name in ("array", "tuple") else _EXTENSION,
+                _RESHAPING if owner.name in ("array", "tuple") else f"{_RESHAPING}|{_EXTENSION}",
                 node.index,
                 (each.origin, "the float comes from here"),
                 each.origin,
             )
-        if each.has_axes and owner.name == "array":
+        if each.has_axes and owner.name == "array" and node not in found.body.targets:
             return Fault("an array as an index makes a new array, which a kernel cannot do", support.LOOP, _HEAP)
     if owner.rank and len(indices) > owner.rank and all(each.name == "int" for each in indices):
         axes = f"{owner.rank} dimension{'s' * (owner.rank > 1)}"
         return Fault(
             f"`{node.owner.span.code()}` has {axes}, but is given {len(indices)} indices",
             "give one index for each dimension, or reshape the array",
+            _RESHAPING,
         )
     return None
 
@@ -251,4 +258,4 @@ def _assignment(found: Compiled, node: syntax.Assign, is_old: bool) -> Fault | N
     return None
 
 
-RULE = Rule("unsupported-in-kernel", "error", "correctness", check)
+RULE = Rule("unsupported-in-kernel", "error", "correctness", check, scope="launch")

@@ -10,7 +10,7 @@ from warplint.catalogue import catalogue
 
 def findings_in_example(rule, section):
     (code,) = re.findall(rf"^## {section}\n.*?^```python\n(.*?)^```", catalogue()[rule].page, re.S | re.M)
-    result = warplint.check(sources={"example.py": code}, cache=False)
+    result = warplint.check(sources={"example.py": code}, settings={"extend-select": [rule]}, cache=False)
     assert not result.errors and result.kernels
     return [finding.rule for finding in result.findings]
 

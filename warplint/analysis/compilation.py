@@ -8,12 +8,14 @@ from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, cast
 
+from warplint import terms
 from warplint.analysis.inference import Body, Inference, TooLong
 from warplint.analysis.signatures import declared_signatures
-from warplint.analysis.static_types import UNKNOWN, VARYING, Type, of_argument
+from warplint.analysis.static_types import OPEN, UNKNOWN, VARYING, Type, of_argument
 from warplint.frontend.dialects import CUPY_JIT
 from warplint.host.launch import Kernel, Launch
 from warplint.host.objects import Scope
+from warplint.ir.arrays import View
 from warplint.ir.ops import Site
 from warplint.ir.syntax import Call, Node, Span
 
@@ -46,7 +48,8 @@ def argument_of(call: Call, position: int, name: str) -> Node | None:
 
 def compiled_nodes(launch: Launch) -> list[Compiled]:
     """Those of a Numba kernel and of the functions that it calls, operands before their results."""
-    if launch.kernel.jitted.dialect == CUPY_JIT or launch.generalised:
+    is_called = launch.span is not None and not launch.configuration  # so it may be a device function
+    if launch.kernel.jitted.dialect == CUPY_JIT or launch.generalised or is_called:
         return []
     return _compiled_nodes(launch.kernel, argument_types(launch))
 
@@ -55,9 +58,19 @@ def argument_types(launch: Launch) -> tuple[Type, ...]:
     jitted, parameters = launch.kernel.jitted, launch.kernel.definition.parameters
     if jitted.signatures:
         return next(iter(declared_signatures(jitted)), (VARYING,) * len(parameters))
-    if launch.args is not None and len(launch.args) == len(parameters) and not any(each.kind for each in parameters):
-        return tuple(map(of_argument, launch.args))
+    if not launch.span:
+        return tuple(UNKNOWN if each.default else OPEN for each in parameters)
+    fits = len(launch.args or ()) == len(parameters) and not any(each.kind for each in parameters)
+    if fits and is_certain(launch):
+        return tuple(map(of_argument, launch.args or ()))
     return tuple(UNKNOWN if each.default else VARYING for each in parameters)
+
+
+def is_certain(launch: Launch) -> bool:
+    """Whether only sizes decide that it happens. Any other condition may be what picks the kernel for a dtype."""
+    shapes = [size for arg in launch.args or () if isinstance(arg, View) for size in arg.shape]
+    open_ = terms.symbols_of(launch.path, launch.preferred) - terms.symbols_of(*shapes)
+    return all(symbol.role is terms.Role.LENGTH for symbol in open_)
 
 
 @lru_cache(maxsize=8)  # several rules ask, for each of a kernel's launches
@@ -83,10 +96,12 @@ def _flattened(
 
 
 def code_mentions(launch: Launch, pattern: str) -> bool:
-    """Whether a pattern is in the kernel's file, in those that lead to the launch, or in one that they import."""
+    """Whether a pattern is in a file that may run in one program with the kernel's."""
     scope = launch.kernel.jitted.function.scope
     assert isinstance(scope, Scope)
     sources = cast("Module", scope.module).program.sources
     spans = (launch.kernel.definition.span, launch.span, *launch.calls)
-    paths = sources.needed_by({Path(span.path) for span in spans if span})
-    return any(re.search(pattern.encode(), sources.searchable(path)) for path in paths)
+    paths = {user for span in spans if span for user in sources.users_of(Path(span.path))}
+    packages = {folder / "__init__.py" for path in paths for folder in path.parents}
+    paths = sources.needed_by(paths | set(filter(sources.is_file, packages)))
+    return any(re.search(pattern.encode(), sources.searchable(path)) for path in sorted(paths))

@@ -37,6 +37,7 @@ class Body:
     types: dict[Node, Type] = field(default_factory=dict)  # of the nodes that are sure to be compiled
     loops: dict[Node, Span] = field(default_factory=dict)  # the outermost loop around each, if there is one
     callees: dict[Node, Body] = field(default_factory=dict)
+    targets: set[Node] = field(default_factory=set)  # those that are only assigned to
     result: Type = UNKNOWN
 
 
@@ -48,7 +49,11 @@ class Inference:
     steps: int = 0
 
     def body(self, function: Function, arguments: tuple[Type, ...]) -> Body:
-        if function in self.running or len(self.running) > MAX_CALL_DEPTH or "nonlocal" in function.definition.text:
+        definition = function.definition
+        may_be_rewritten = len(definition.decorators) > 1
+        if function in self.running or len(self.running) > MAX_CALL_DEPTH:
+            return Body()
+        if may_be_rewritten or "nonlocal" in definition.text:
             return Body()
         if (function, arguments) not in self.bodies:
             self.running.append(function)
@@ -148,6 +153,7 @@ class _Walk:
             for position, item in enumerate(target.items):
                 self._assign(item, static_types.subscripted(found, of_constant(position), item.span))
         else:
+            self.body.targets.add(target)
             self.value(target)
 
     def _if(self, node: syntax.If) -> None:

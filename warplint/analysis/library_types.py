@@ -46,7 +46,7 @@ def attribute_type(owner: Type, name: str, span: Span) -> Type:
                 return owner
             case "shape" if owner.rank:
                 return tuple_of([INDEX] * owner.rank)
-    if owner.known is Known.AT_RUN_TIME and name in ("size", "shape"):
+    if (owner.known is Known.AT_RUN_TIME or owner.is_open) and name in ("size", "shape"):
         return INDEX if name == "size" and owner.name == "array" else VARYING
     return UNKNOWN
 

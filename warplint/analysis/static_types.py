@@ -36,6 +36,7 @@ class Type:
     items: tuple[Type, ...] = ()
     dtype: DType = ASSUMED_DTYPE
     rank: int | None = None
+    is_open: bool = False  # a parameter with no launch in sight: data, unless a device function's caller passes it
     incidental: bool = False  # 64 bits wide only because a Python number is
     promoted: bool = False  # and float32 data has been widened to meet it
     origin: Span | None = field(default=None, compare=False)  # where it became a float, or was computed
@@ -55,6 +56,7 @@ class Type:
 
 UNKNOWN = Type()
 VARYING = Type(known=Known.AT_RUN_TIME)
+OPEN = Type(is_open=True)
 INDEX = Type("int", Known.AT_RUN_TIME)
 
 
@@ -100,8 +102,9 @@ def of_argument(value: Value) -> Type:
         case View():
             # One open size may be a whole shape, and the number of an input's axes may be a guess.
             sizes = terms.symbols_of(*value.shape)
+            # Where the dtype is unknown, so is an operand or an item, which may have brought more axes.
             is_sure = not sizes or (len(value.axes) > 1 and all(size.role is not Role.LENGTH for size in sizes))
-            return array_of(value.dtype, len(value.axes) if is_sure else None)
+            return array_of(value.dtype, len(value.axes) if is_sure and value.dtype.kind else None)
         case OpenArray():
             return array_of(value.dtype, None)
         case float():
@@ -182,9 +185,11 @@ def subscripted(owner: Type, index: Type, span: Span) -> Type:
         if isinstance(index.value, int) and -len(owner.items) <= index.value < len(owner.items):
             item = owner.items[index.value]
             return item if index.known is Known.LITERAL else replace(item, known=max(item.known, Known.PERHAPS))
-        return VARYING if index.known is Known.AT_RUN_TIME else UNKNOWN
+        # Equal literals stay one, whichever is picked.
+        return VARYING if index.known is Known.AT_RUN_TIME and len(set(owner.items)) > 1 else UNKNOWN
     if owner.name != "array":
-        return VARYING if owner.known is Known.AT_RUN_TIME else UNKNOWN
+        is_data = owner.known is Known.AT_RUN_TIME or (owner.is_open and index.known is Known.AT_RUN_TIME)
+        return VARYING if is_data else UNKNOWN
     indices = index.items if index.name == "tuple" else (index,)
     slices = sum(each.value is slice for each in indices)
     if any(each.name not in ("", "int") and each.value is not slice for each in indices):

@@ -43,8 +43,8 @@ def _instead(spellings: dict[str, str], old_only: bool = False) -> dict[str, Ref
 
 
 FUNCTIONS = {
-    **_each("numpy.", "zeros ones full array arange zeros_like ones_like full_like copy", _MAKES,
-            old_only="empty empty_like linspace eye identity"),
+    **_each("numpy.", "array copy", _MAKES,
+            old_only="zeros ones full empty zeros_like ones_like full_like empty_like arange linspace eye identity"),
     **_each("numpy.", "sort argsort cumsum cross outer roll diff unique nonzero append repeat tile matmul", _DERIVES,
             old_only="concatenate stack vstack hstack"),
     **_each("numpy.", "amax amin median interp linalg.norm linalg.det linalg.inv", _REDUCES,
@@ -68,7 +68,6 @@ FUNCTIONS = {
     **_each("math.", "factorial gcd lcm comb perm prod fsum dist", Refusal(_UNSUPPORTED, "compute it in a loop")),
     **_each("", "any all sorted itertools.product", Refusal(_UNSUPPORTED, LOOP)),
     **_each("", "list set dict", Refusal(_UNSUPPORTED, f"use a tuple, or {LOCAL_ARRAY.removeprefix('use ')}")),
-    "str": Refusal(_UNSUPPORTED, "pass numbers to `print` as they are", needs_heap=True),
     **_each("numpy.random.", "rand random randint normal uniform seed", _RANDOM),
     **_each("random.", "random randint uniform gauss seed", _RANDOM),
     **_each("time.", "time perf_counter sleep", _ON_HOST),

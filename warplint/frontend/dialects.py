@@ -3,6 +3,7 @@
 import math
 from typing import NamedTuple
 
+from warplint.ir import syntax
 from warplint.ir.ops import Code, Op
 from warplint.ir.values import Value
 from warplint.terms.operators import KNOWN_OPERATORS
@@ -129,6 +130,14 @@ def intrinsic(name: str) -> Intrinsic | None:
     return Intrinsic(
         Code.APPLY, _SYNONYMS.get(last) or (last[:-1] if last[:-1] in KNOWN_OPERATORS and last[-1] == "f" else last)
     )
+
+
+def arithmetic_of(definition: syntax.FunctionDef, dialect: str) -> str:
+    """The dialect whose integers a kernel has. In CuPy's "numpy" mode a Python number is an int64, as in Numba."""
+    calls = [each for each in definition.decorators if isinstance(each, syntax.Call)]
+    modes = [value for call in calls for name, value in call.keywords if name == "mode"]
+    is_default = all(isinstance(mode, syntax.Literal) and mode.value == "cuda" for mode in modes)
+    return dialect if is_default else NUMBA_CUDA
 
 
 def cupy_type(op: Op, depth: int = 0) -> str | None:
