@@ -12,6 +12,7 @@ import keyword
 import random
 import re
 import resource
+import signal
 import sys
 import tempfile
 import warnings
@@ -43,6 +44,7 @@ EDGE_VALUES = [
     "...",
 ]
 MAX_MEMORY = 2**30
+PATIENCE = 20  # times the CPU limit, after which a process that has not answered is given up
 MAX_TRIES = 20
 UNPARSABLE_SHARE = 0.05
 
@@ -112,13 +114,20 @@ def mutated(text: str, donor: str, chance: random.Random) -> str:
     return text
 
 
-def outcome_of(text: str, path: Path) -> tuple[str, str]:
+def outcome_of(text: str, path: Path, seconds: float) -> tuple[str, str]:
     """What came of a check, and the message if that is an internal error."""
+    signal.signal(signal.SIGPROF, signal.default_int_handler)
+    signal.setitimer(signal.ITIMER_PROF, seconds)  # CPU time, so that a busy machine causes no overrun
     try:
         result = warplint.check(sources={path: text}, cache=False, isolated=True)
+    except KeyboardInterrupt:
+        return "overran", f"no answer within {seconds} s"
     except Exception as error:
         return "failed", f"uncaught {type(error).__name__}: {error}"
-    if internal := [error.message for error in result.errors if error.kind == "internal"]:
+    finally:
+        signal.setitimer(signal.ITIMER_PROF, 0)
+    # No mutant is deep, so one that is said to be has met an endless recursion.
+    if internal := [each.message for each in result.errors if each.kind == "internal" or "deeply" in each.message]:
         return "failed", internal[0]
     return "refused" if result.errors else "checked" if result.kernels else "no kernel left", ""
 
@@ -135,11 +144,12 @@ class Checker:
 
     def outcome(self, text: str) -> tuple[str, str]:
         try:
-            return self.pool.apply_async(outcome_of, (text, Path(self.folder.name, "mutant.py"))).get(self.seconds)
+            call = self.pool.apply_async(outcome_of, (text, Path(self.folder.name, "mutant.py"), self.seconds))
+            return call.get(self.seconds * PATIENCE)
         except Overrun:
             self.pool.terminate()
             self.pool = capped_pool()
-            return "overran", f"no answer within {self.seconds} s"
+            return "overran", "a crash or a stall in native code"
 
     def smallest(self, text: str, kind: str) -> str:
         return shrunk(text, lambda smaller: kind_of(self.outcome(smaller)[1]) == kind)
@@ -173,7 +183,7 @@ def main() -> int:
     parser.add_argument("folders", nargs="+", type=Path, metavar="FOLDER")
     parser.add_argument("--count", type=int, default=1000, help="how many mutants to check")
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--seconds", type=float, default=10, help="the time limit for each mutant")
+    parser.add_argument("--seconds", type=float, default=10, help="the limit on CPU time for each mutant")
     parser.add_argument("--max-bytes", type=int, default=6000, help="leave out larger files")
     arguments = parser.parse_args()
     warnings.simplefilter("ignore")  # about the mutants' odd syntax
