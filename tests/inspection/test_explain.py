@@ -94,6 +94,13 @@ def test_the_line_of_a_launch_gives_its_figures(warplint, program):
     assert "tail threads: 38 of 128" in warplint("explain", f"{program(SCALE)}:12").out
 
 
+def test_a_finding_in_host_code_leads_to_its_launch(warplint, program):
+    program("THREADS = 100", "config.py")
+    program(SCALE.replace("127", "99").replace("128", "THREADS").replace("\n", "from config import THREADS\n", 1))
+    out = warplint("explain", "config.py:3").out
+    assert "warning[block-size]" in out and "idle lanes: 28 a block" in out
+
+
 def test_made_up_sizes_put_no_lane_outside(warplint, program):
     name = program("@cuda.jit\ndef shift(a, far, out):\n    out[cuda.grid(1)] = a[cuda.grid(1) + far]")
     arguments = "explain", f"{name}:5", "--select", "invalid-launch"

@@ -140,6 +140,14 @@ def test_a_broken_file_does_not_stop_the_others(warplint, program):
     assert done.code == 1 and "broken.py:3" in done.err and "dim (k.py:5)" in done.out
 
 
+def test_worker_processes_give_the_same_report(warplint, program, monkeypatch):
+    program(FLAT), program(TILE, "tile.py")
+    alone = warplint("report", "-j", "1", "--target", "t4", "--size", "pixels=70")
+    monkeypatch.setattr("warplint.inspection.overview._SECONDS", 10)
+    assert warplint("report", "-j", "2", "--target", "t4", "--size", "pixels=70") == alone
+    assert "pixels.shape = (70,)" in alone.out and "flip" in alone.out
+
+
 def test_the_name_of_the_output_file_picks_the_format(warplint, program):
     warplint("report", program(FLAT), "-o", "out/figures.json")
     assert json.loads(Path("out/figures.json").read_text())["kernels"][0]["name"] == "dim"

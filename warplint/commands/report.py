@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 from warplint.commands import inspection_flags as flags
+from warplint.commands.check import _cores
 from warplint.commands.settings_flags import add_settings_flags
 from warplint.output.figures import where
 from warplint.output.progress import progress_line
@@ -15,6 +16,8 @@ _FORMATS = ("text", "json", "html")
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("paths", nargs="*", metavar="PATH", help="files and folders (default: .)")
+    text = "worker processes (default: one a core)"
+    parser.add_argument("-j", "--jobs", type=flags.whole_number(1), metavar="N", help=text)
     add = parser.add_argument_group("output").add_argument
     add("--output-format", choices=_FORMATS, help="default: what the output file's name ends in, or text")
     add("-o", "--output-file", type=Path, metavar="FILE", help="write the report here")
@@ -29,11 +32,12 @@ def run(arguments: argparse.Namespace) -> int:
 
     paths, file = arguments.paths or ["."], arguments.output_file
     form = arguments.output_format or (file.suffix[1:] if file else "text")
+    jobs = arguments.jobs or _cores()
     with flags.workspace(arguments) as workspace:
         with progress_line(sys.stderr, enabled=True) as progress:
-            figures = overview(workspace, paths, flags.scenario(arguments), progress)
+            figures = overview(workspace, paths, flags.scenario(arguments), jobs, progress)
         if form == "html":
-            text = overview_html.render(figures, workspace.findings(*paths))
+            text = overview_html.render(figures, workspace.findings(*paths, jobs=jobs))
         elif form == "json":
             text = overview_json.render(figures)
         else:

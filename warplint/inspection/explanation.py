@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import prod
 
+from warplint.checker import absolute
 from warplint.executor.subject import Subject
 from warplint.hardware.limits import Dim3, index_of
 from warplint.host.binding import Setup
@@ -32,10 +33,23 @@ class Question:
     round: int | None = None
 
 
+class _NoWork(UsageError):
+    """No kernel runs a line, and it launches none."""
+
+
 def explain(workspace: Workspace, question: Question) -> Explanation:
     """On a line with a finding, and with no other launch asked for, this shows the finding's witness."""
+    try:
+        options = launches_at(workspace, question)
+    except _NoWork:  # a finding can stand in host code, where a block's size is set: then its launch is explained
+        line = question.line
+        findings = [] if workspace.kernels_around(line) else findings_at(workspace.findings(line.path), line)
+        places = (each.launch for each in findings)
+        if not (launch := next(filter(None, places), None)):
+            raise
+        question = replace(question, line=Line(absolute(launch.path), launch.line, launch.cell))
+        options = launches_at(workspace, question)
     line, scenario = question.line, question.scenario
-    options = launches_at(workspace, question)
     kernel, setup = options[(question.launch or 1) - 1]
     findings = findings_at(workspace.findings(line.path, kernels={each.definition.name for each, _ in options}), line)
     evidence = None
@@ -87,10 +101,10 @@ def launches_at(workspace: Workspace, question: Question) -> list[tuple[FoundKer
     if not options:
         lines = {at for kernel in kernels for at in lines_with_code(kernel.launches[0].kernel.graph, line)}
         if not lines:
-            raise UsageError(f"{line} is in no kernel that warplint can follow")
+            raise _NoWork(f"{line} is in no kernel that warplint can follow")
         nearest = min(lines, key=lambda at: (abs(at - line.number), -at))
-        raise UsageError(f"no thread does anything at {line}; the nearest line with work is {nearest}")
-    check_names([kernel for kernel, _ in options], question.scenario)
+        raise _NoWork(f"no thread does anything at {line}; the nearest line with work is {nearest}")
+    check_names({name for kernel, _ in options for name in kernel.parameters}, question.scenario)
     if (question.launch or 1) > len(options):
         raise UsageError(f"there is no launch {question.launch}: {line} has {len(options)}")
     return options

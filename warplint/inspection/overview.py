@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 from warplint.checker import AnyPath, Progress, absolute
@@ -11,11 +13,13 @@ from warplint.inspection.launches import launch_figures
 from warplint.inspection.model import KernelFigures, KernelRun, Listing, Overview, Scenario, Variable
 from warplint.inspection.sizing import check_names, numbered, setups_for
 from warplint.inspection.uniformity import REACHES, Uniformity
-from warplint.inspection.workspace import FoundKernel, Workspace
+from warplint.inspection.workspace import FoundKernel, Home, Workspace
+from warplint.project.workers import Crash, run_all
 from warplint.results import Failure, InputError, Place, UsageError
 from warplint.sightings import internal_failure
 
 MAX_LAUNCHES = 8
+_SECONDS = 0.3  # a guess for one file, which only decides how many processes are worth starting
 
 
 def inspect_file(
@@ -32,7 +36,7 @@ def inspect_file(
 
 
 def overview(
-    workspace: Workspace, paths: list[AnyPath], scenario: Scenario, progress: Progress | None = None
+    workspace: Workspace, paths: list[AnyPath], scenario: Scenario, jobs: int = 1, progress: Progress | None = None
 ) -> Overview:
     """A file that cannot be read is an entry in `errors`, and does not stop the others."""
     files, errors = workspace.files(*paths)
@@ -41,21 +45,61 @@ def overview(
             errors += workspace.document(file).broken
         except InputError as error:
             errors.append(error.failure)
-    named, homes = set(map(str, files)), workspace.homes(files)
-    found: dict[FoundKernel, KernelFigures] = {}
-    for done, home in enumerate(homes, 1):
-        try:
-            kernels = [each for each in workspace.survey(home) if not named.isdisjoint(each.paths)]
-        except Exception as error:
-            errors.append(internal_failure(Place(str(home[1])), error))
-            continue
-        found |= {each: _guarded_figures(each, scenario, errors) for each in kernels}
+    homes = [str(path) for _, path in workspace.homes(files)]
+    answers = run_all(_Inspector(workspace, paths, scenario), list(dict.fromkeys(homes)), jobs, len(homes) * _SECONDS)
+    kernels: dict[Place, KernelFigures] = {}
+    parameters: set[str] = set()
+    for done, (home, part) in enumerate(answers, 1):
+        if isinstance(part, Crash):
+            part = _Part(errors=[Failure("internal", Place(home), f"internal error: the inspection crashed: {part}")])
+        if part.refusal:
+            raise UsageError(part.refusal)
+        kernels |= {each.place: each for each in part.kernels}
+        parameters |= part.parameters
+        errors += part.errors
         if progress:
             progress(done, len(homes))
     if not errors:
-        check_names(list(found), scenario)
-    by_place = {each.place: each for each in found.values()}
-    return Overview(tuple(by_place[place] for place in sorted(by_place)), tuple(errors))
+        check_names(parameters, scenario)
+    return Overview(tuple(kernels[at] for at in sorted(kernels)), tuple(sorted(errors, key=lambda it: it.place)))
+
+
+@dataclass
+class _Part:
+    kernels: list[KernelFigures] = field(default_factory=list)
+    parameters: set[str] = field(default_factory=set)
+    errors: list[Failure] = field(default_factory=list)
+    refusal: str | None = None  # why the scenario does not fit a kernel
+
+
+@dataclass
+class _Inspector:
+    """Inspects the kernels that one file defines, here or in a worker process."""
+
+    workspace: Workspace
+    paths: list[AnyPath]
+    scenario: Scenario
+
+    def __call__(self, path: str) -> _Part:
+        part = _Part()
+        try:
+            for home in (home for home in self._homes if str(home[1]) == path):
+                for kernel in (each for each in self.workspace.survey(home) if not self._named.isdisjoint(each.paths)):
+                    part.parameters |= kernel.parameters
+                    part.kernels.append(_guarded_figures(kernel, self.scenario, part.errors))
+        except UsageError as error:
+            part.refusal = str(error)
+        except Exception as error:
+            part.errors.append(internal_failure(Place(path), error))
+        return part
+
+    @cached_property
+    def _named(self) -> set[str]:
+        return set(map(str, self.workspace.files(*self.paths)[0]))
+
+    @cached_property
+    def _homes(self) -> list[Home]:
+        return self.workspace.homes(list(map(Path, sorted(self._named))))
 
 
 def _guarded_figures(kernel: FoundKernel, scenario: Scenario, errors: list[Failure]) -> KernelFigures:

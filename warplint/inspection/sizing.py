@@ -32,7 +32,7 @@ def subject_of(kernel: FoundKernel, setup: Setup) -> Subject:
 def setups_for(kernel: FoundKernel, scenario: Scenario) -> list[Setup]:
     """The kernel's different launches, with what the user chose put in. Other sizes may still be open."""
     written = [launch for launch in kernel.launches if not launch.generalised]
-    if any(parameter.name in scenario.sizes for parameter in kernel.definition.parameters):
+    if not kernel.parameters.isdisjoint(scenario.sizes):
         freed = [launch for launch in kernel.launches if launch.generalised]  # their grids follow the sizes
         written = [next((each for each in freed if each.span is launch.span), launch) for launch in written]
     distinct: dict[object, Setup] = {}
@@ -42,8 +42,7 @@ def setups_for(kernel: FoundKernel, scenario: Scenario) -> list[Setup]:
     return [_with_sizes(setup, scenario.sizes) for setup in distinct.values()]
 
 
-def check_names(kernels: list[FoundKernel], scenario: Scenario) -> None:
-    known = {parameter.name for kernel in kernels for parameter in kernel.definition.parameters}
+def check_names(known: set[str], scenario: Scenario) -> None:
     for name in scenario.sizes:
         if name not in known:
             hint = f"; the parameters are {', '.join(sorted(known))}" if 0 < len(known) <= 12 else ""

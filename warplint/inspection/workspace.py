@@ -33,6 +33,10 @@ class FoundKernel:
         return [self.definition, *{each for launch in self.launches for each in launch.kernel.graph.inlined}]
 
     @property
+    def parameters(self) -> set[str]:
+        return {each.name for each in self.definition.parameters}
+
+    @property
     def paths(self) -> set[str]:
         """The files that hold its code or a launch of it."""
         spans = [*(each.span for each in self.functions), *(launch.span for launch in self.launches)]
@@ -66,6 +70,10 @@ class Workspace:
         self._sources = cache(lambda files: Sources(files, self._overlays))
         self._parser = cache(parser_of)
         self._surveys: dict[Home, list[FoundKernel]] = {}
+
+    def __reduce__(self) -> tuple[object, ...]:
+        """A worker process gets the choices, and works out the rest anew."""
+        return Workspace, (self._settings, self._config, self._isolated, self._overlays)
 
     def files(self, *paths: AnyPath) -> tuple[list[Path], list[Failure]]:
         files, failures = self._discovery.expand(map(absolute, paths), self._overlays)
@@ -123,7 +131,7 @@ class Workspace:
             self._surveys[home] += [FoundKernel(program, each, [], why) for each, why in found.skipped.items()]
         return self._surveys[home]
 
-    def findings(self, *paths: AnyPath, kernels: Collection[str] = ()) -> list[Finding]:
+    def findings(self, *paths: AnyPath, kernels: Collection[str] = (), jobs: int = 1) -> list[Finding]:
         """Of the kernels with these names, or of all. Also those that a baseline records."""
         return check(
             *paths,
@@ -133,6 +141,7 @@ class Workspace:
             sources=self._overlays,
             baseline="skip",
             cache=False,
+            jobs=jobs,
             only_kernels=kernels,
         ).findings
 
