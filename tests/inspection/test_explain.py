@@ -72,6 +72,12 @@ def test_the_warps_of_a_tree_reduction(warplint, program):
     assert "round 5: 16 threads active, in 1 warp" in out
 
 
+def test_any_round_of_a_long_loop(warplint, program):
+    kernel = "@cuda.jit\ndef k(a):\n    for r in range(500):\n        a[r, cuda.grid(1)] = 0\n"
+    out = warplint("explain", f"{program(kernel + 'k[1, 32](np.zeros((500, 32)))')}:6", "--round", "400").out
+    assert row(out, "round")[-2:] == ["400", "..."] and row(out, "index")[0] == "400,0"
+
+
 def test_options_set_the_sizes_and_the_block(warplint, program):
     out = warplint("explain", f"{program(SCALE)}:9", "--size", "src=1000", "--in-block", "7").out
     assert "8 blocks of 128 threads" in out and "block 7: 104 threads active, in 4 warps" in out
@@ -83,6 +89,11 @@ def test_options_set_the_launch(warplint, program):
     )
     assert "holds in lanes 0-9, and fails in lanes 10-15: the warp splits" in out.out
     assert "lanes 16-31: no thread" in out.out
+
+
+def test_the_block_that_returns_early_is_found(warplint, program):
+    kernel = "@cuda.jit\ndef k(a):\n    if cuda.grid(1) >= a.size:\n        return\n    a[cuda.grid(1)] = 0\n"
+    assert "block 3: 28 threads active" in warplint("explain", f"{program(kernel + 'k[4, 32](np.zeros(100))')}:6").out
 
 
 def test_a_block_that_never_comes(warplint, program):

@@ -20,7 +20,7 @@ KERNEL = """import helpers
 def smooth(a, out):
     i = cuda.grid(1)
     if i < a.size:
-        out[i] = helpers.ahead(a, i)
+        out[i] = helpers.ahead(a, i=i)
 
 open("ran", "w")
 smooth[2, 32](np.zeros(50, np.float32), np.zeros(50, np.float32))

@@ -217,6 +217,7 @@ class Picture:
 
     seat: Seat
     rounds: tuple[Round, ...]
+    skips_rounds: bool  # a long loop has more rounds than those
     shown: Round | None  # None where no thread comes to the line
     warps: tuple[LaneMap, ...]
     reasons: tuple[Reason, ...]

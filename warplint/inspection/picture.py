@@ -12,7 +12,7 @@ from warplint import terms
 from warplint.executor.replay import Decision, Position, Run, Seen
 from warplint.executor.search import Example, Undecided
 from warplint.executor.subject import Subject
-from warplint.executor.trace import Access, Event
+from warplint.executor.trace import Access, Branch, Event
 from warplint.hardware.limits import WARP, Dim3
 from warplint.inspection.accesses import is_outside, lane_map, warp_access
 from warplint.inspection.evidence import Evidence
@@ -22,7 +22,7 @@ from warplint.inspection.statement import Statement
 from warplint.ir.arrays import View
 from warplint.ir.ops import Block, Code, Op, loops_around
 from warplint.results import ThreadId
-from warplint.terms import Term, Trait
+from warplint.terms import Term, Trait, Truth
 
 MAX_RECORDS = 60_000
 Counters = tuple[int, ...]
@@ -69,10 +69,13 @@ class Scene:
         at_fault |= {rank for each in gatherings for group in each.absent for rank in group.threads if self._witnesses}
         at_fault |= {subject.rank(each) for each in self._witnesses if is_race and each.block == lead.block}
         ranks = set(map(subject.rank, active))
+        if not visits and not self._focus.block:
+            self._notes.append("another block, other sizes or other data may bring a thread here")
         rounds = {key: self._round(key) for key in sorted(visits)}
         return Picture(
             seat=self._seat(lead),
             rounds=tuple(rounds.values()),
+            skips_rounds=self._skips_rounds(),
             shown=rounds[counters] if counters is not None else None,
             warps=tuple(lane_map(subject, warp, ranks, at_fault) for warp in self._warps()),
             reasons=tuple(self._reasons(counters, lead, active)),
@@ -98,11 +101,22 @@ class Scene:
         pairs += zip(trace.thread, self._focus.thread or (), strict=False)
         wishes = [terms.equal(*pair) for pair in pairs]
         wishes += [terms.equal(each, 0) for each in (*trace.block, *trace.thread) if isinstance(each, Term)]
-        for event in self._events[:4]:
+        for mask in self._masks[:4]:
             with suppress(Undecided):
-                if example := self._subject.search.find(event.mask, wishes=wishes):
+                if example := self._subject.search.find(mask, wishes=wishes):
                     return example
         return Example({}, trace)
+
+    @cached_property
+    def _masks(self) -> list[Truth]:
+        """Who comes to the line. Where it makes no event, as a `return` or an assignment, the branch before says."""
+        arms = self._subject.graph.control[self._statement.block]
+        return [event.mask for event in self._events] or [
+            terms.all_of(each.mask, each.condition if arm is each.block.targets[0] else terms.negate(each.condition))
+            for each in self._subject.trace.of(Branch)
+            for branch, arm in arms
+            if branch is each.block
+        ]
 
     def _replayed(self) -> Run:
         subject = self._subject
@@ -123,7 +137,7 @@ class Scene:
     @cached_property
     def _depends_on_data(self) -> bool:
         addresses = [event.cell.address for event in self._events if isinstance(event, Access)]
-        return bool(terms.traits_of(*addresses, *(event.mask for event in self._events)) & Trait.DATA)
+        return bool(terms.traits_of(*addresses, *self._masks) & Trait.DATA)
 
     @cached_property
     def _is_real(self) -> bool:
@@ -163,6 +177,15 @@ class Scene:
             if each.block is block if is_header else (each.block, each.block.targets[not each.taken]) in arms:
                 visits.setdefault(self._counters(each.position), set()).add(each.thread)
         return visits
+
+    def _skips_rounds(self) -> bool:
+        """A replay jumps over most of a long loop whose rounds do not depend on each other."""
+        for loop in self._loops:
+            positions = (dict(each.position[:-1]) for each in self._run.decisions if each.block is loop.header)
+            seen = {rounds.get(loop.header.number, 0) for rounds in positions}
+            if len(seen) <= max(seen, default=-1):
+                return True
+        return False
 
     def _candidates(self) -> list[Counters]:
         wanted = self._focus.round

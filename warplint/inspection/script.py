@@ -14,9 +14,11 @@ from warplint.results import UsageError
 _ALIASES = {"numba.cuda": "cuda", "numba_cuda_mlir.cuda": "cuda", "numpy": "np"}
 _MODULES = ("numba", "math", "cmath", "operator")  # that a kernel may use besides
 _CUDA_IMPORTS = {"numba.cuda": "from numba import cuda", "numba_cuda_mlir.cuda": "from numba_cuda_mlir import cuda"}
-_OPTIONS = """\
-# With `lineinfo`, the tools name the line of a fault. Numba's own simulator refuses the option.
-OPTIONS = {} if os.environ.get("NUMBA_ENABLE_CUDASIM") == "1" else {"lineinfo": True}"""
+_DECORATORS = """\
+# `lineinfo` lets the tools name a line. Numba's own simulator refuses it, and keywords in calls of device functions.
+SIMULATED = os.environ.get("NUMBA_ENABLE_CUDASIM") == "1"
+as_kernel = cuda.jit if SIMULATED else cuda.jit(lineinfo=True)
+as_device_function = (lambda function: function) if SIMULATED else cuda.jit(device=True)"""
 
 
 def script_for(evidence: Evidence) -> tuple[str, list[str]]:
@@ -26,7 +28,7 @@ def script_for(evidence: Evidence) -> tuple[str, list[str]]:
         raise UsageError(f"scripts are written for Numba's kernels, and this one is compiled by {jitted.dialect}")
     script = _Script(evidence)
     try:
-        launch = script.launch(script.function(jitted.function, "**OPTIONS"))
+        launch = script.launch(script.function(jitted.function, "as_kernel"))
     except Unwritable as error:
         raise UsageError(f"no script can be written, because the value of `{error}` is not known") from None
     imports = [
@@ -35,14 +37,14 @@ def script_for(evidence: Evidence) -> tuple[str, list[str]]:
         _CUDA_IMPORTS[jitted.dialect],
     ]
     values = "\n".join([*script.literals.statements, *script.constants])
-    parts = ["\n\n".join(filter(None, ["\n".join(imports), _OPTIONS, values])), *script.functions, launch]
+    parts = ["\n\n".join(filter(None, ["\n".join(imports), _DECORATORS, values])), *script.functions, launch]
     return "\n\n\n".join(parts) + "\n", script.literals.guesses
 
 
 class _Script:
     def __init__(self, evidence: Evidence) -> None:
         self.literals = Literals(evidence)
-        self.literals.taken.update(_MODULES, dir(builtins), ("os", "OPTIONS"))
+        self.literals.taken.update(_MODULES, dir(builtins), ("os", "SIMULATED", "as_kernel", "as_device_function"))
         self.imports: set[str] = set()
         self.constants: list[str] = []
         self.functions: list[str] = []
@@ -64,7 +66,7 @@ class _Script:
         brackets = f"[{', '.join(of(item, 'the launch') for item in configuration)}]" * bool(configuration)
         return f'{kernel}{brackets}({", ".join(args)})\ncuda.synchronize()\nprint("the kernel ended")'
 
-    def function(self, function: Function, options: str) -> str:
+    def function(self, function: Function, decorator: str) -> str:
         """Adds a function, after those that it calls, and gives its name in the script."""
         if function in self._names:
             return self._names[function]
@@ -74,7 +76,7 @@ class _Script:
         arguments = [*node.args.posonlyargs, *node.args.args, *node.args.kwonlyargs, *filter(None, [node.args.vararg])]
         for argument in arguments:
             argument.annotation = None
-        node.name, node.returns, node.decorator_list = name, None, [_expression(f"cuda.jit({options})")]
+        node.name, node.returns, node.decorator_list = name, None, [_expression(decorator)]
         node.args.defaults = list(map(_expression, defaults[: len(node.args.defaults)]))
         node.body = list(map(_Globals(self, function, _bound_in(node)).visit, node.body))
         self.functions.append(ast.unparse(node))
@@ -87,7 +89,7 @@ class _Script:
     def reference(self, value: Value, written: str, local: set[str]) -> str:
         """How the script spells a value that a function takes from outside itself."""
         if isinstance(value, Jitted | Function):
-            return self.function(value.function if isinstance(value, Jitted) else value, "device=True")
+            return self.function(value.function if isinstance(value, Jitted) else value, "as_device_function")
         if isinstance(value, External) and (spelling := self._external(value.name)):
             return spelling
         captured = (op for op, each in self._graph.captured.items() if each is value or _same_name(each, value))

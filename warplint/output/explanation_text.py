@@ -71,7 +71,7 @@ def _rounds(picture: Picture, paint: Palette) -> Iterator[str]:
         return
     listed = [*picture.rounds[:MAX_ROUNDS]]
     listed += [picture.shown] if picture.shown and picture.shown not in listed else []
-    more = ["..."] * (len(listed) < len(picture.rounds))
+    more = ["..."] * (len(listed) < len(picture.rounds) or picture.skips_rounds)
     rows = [
         ["round", *(".".join(map(str, each.counters)) for each in listed), *more],
         ["active warps", *(str(each.warps) for each in listed), *more],

@@ -69,7 +69,7 @@ def launch_premises(launch: LaunchFigures) -> Iterator[tuple[str, str]]:
 
 def wrapped(words: str, width: int) -> list[str]:
     """Lines that break between a list's items, where they can."""
-    glued = re.sub(r"(?<= =) |(?<=\d,) (?=\d)", _GLUE, words)
+    glued = re.sub(r" (?==)|(?<==) (?=[-(\d])|(?<=\d,) (?=\d)", _GLUE, words)
     return [line.replace(_GLUE, " ") for line in wrap(glued, width, break_long_words=False, break_on_hyphens=False)]
 
 
