@@ -31,7 +31,7 @@ def find_whatever_is_passed(
 ) -> Example | None:
     """An example of a fault that stays when the open sizes are equal, when they are least, and on large data."""
     inputs = subject.inputs
-    bounds = subject.bounds_of(access, index.value)
+    bounds = subject.bounds_of(access, index.value, index.length)
     relevant = inputs.relevant([index.value, index.length, *bounds])
     offsets = inputs.offsets([index.value], keep)
     choices = [inputs.alike(relevant, offsets), inputs.least(relevant, offsets, keep)]

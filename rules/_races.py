@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from warplint.rule_api import (
+    WIDE,
     Access,
     Buffer,
     Choice,
@@ -34,7 +35,6 @@ from ._barriers import splits
 MAX_PAIRS = 20_000
 MAX_UNCONFIRMED = 3
 MAX_HARMLESS = 3  # cells on which the replay saw equal values, before the pair is taken to be harmless
-WIDE_STRIDE = 2**40
 _VERBS = {"read": "reads", "write": "writes", "atomic": "atomically updates"}
 
 
@@ -288,7 +288,7 @@ class _Pair:
         inside = [symbol for symbol in inputs_of(*indices) if symbol not in inputs.free]
         choices = [inputs.alike(relevant, {})]
         if inside:
-            wide: Choice = {symbol: WIDE_STRIDE * 2**number + number for number, symbol in enumerate(inside)}
+            wide: Choice = {symbol: WIDE * 2**number + number for number, symbol in enumerate(inside)}
             choices += [
                 inputs.alike(relevant, wide),
                 inputs.alike(relevant, {symbol: 0 for symbol, value in inputs.offsets(indices).items() if value == 0}),

@@ -1,7 +1,7 @@
 """A computed index goes below zero for some threads only, and wraps round to the far end.
 
 Numba adds the length to a negative index, as Python does. So `a[i - 1]` in thread 0 reads the last element, with no
-error from the GPU or from any sanitizer.
+error from the GPU or from any sanitizer. CuPy does not wrap: there the access lands before the array.
 
 ## Wrong
 
@@ -39,7 +39,22 @@ write `a[(i - 1) % n]`.
 from collections.abc import Iterator
 from typing import Any
 
-from warplint.rule_api import Access, Code, Example, Index, Op, Report, Role, Rule, Run, Seen, Subject, exposed, terms
+from warplint.rule_api import (
+    CUPY_JIT,
+    Access,
+    Code,
+    Example,
+    Index,
+    Op,
+    Report,
+    Role,
+    Rule,
+    Run,
+    Seen,
+    Subject,
+    exposed,
+    terms,
+)
 
 from ._indices import find_whatever_is_passed, indices_to_judge, matching, may_go_below, open_lengths
 
@@ -120,10 +135,11 @@ def _report(subject: Subject, access: Access, index: Index, example: Example, ca
     name = subject.name_of(access.buffer)
     found = matching(wrapped[0], index) if wrapped else None
     value, length = (found or (example.of(index.value), example.of(index.length)))[:2]
+    wraps = subject.launch.kernel.jitted.dialect != CUPY_JIT
     yield Report(
         access.site,
-        f"the index goes below zero, and wraps to the far end of `{name}`",
-        label=f"index {value} is taken as {length + value}",
+        f"the index goes below zero, and {'wraps to the far end of' if wraps else 'leaves'} `{name}`",
+        label=f"index {value} is taken as {length + value}" if wraps else f"index {value} is before the start",
         help="guard the lower edge; if the wrap is meant, say so with `%`",
         witness=subject.witness(
             example, list(dict.fromkeys(seen.thread for seen in wrapped)) or [thread], [seen.thread for seen in others]

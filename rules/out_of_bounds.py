@@ -56,6 +56,7 @@ from warplint.rule_api import (
     Subject,
     Symbol,
     Term,
+    Trait,
     exposed,
     inputs_of,
     terms,
@@ -88,7 +89,8 @@ def check(subject: Subject) -> Iterator[Report]:
 
 
 def _only_tail_can_exceed(subject: Subject, access: Access, index: Index) -> bool:
-    own = terms.symbols_of(index.value, *subject.bounds_of(access, index.value))
+    guards = (bound for bound in subject.bounds_of(access, index.value) if not bound.traits & Trait.DATA)
+    own = terms.symbols_of(index.value, *guards)
     return not own.issuperset(open_lengths(subject, index))
 
 

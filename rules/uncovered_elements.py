@@ -60,6 +60,7 @@ from warplint.rule_api import (
     ThreadId,
     Trait,
     Writer,
+    dimensions,
     exposed,
     inputs_of,
     limits,
@@ -75,6 +76,9 @@ MAX_REPLAYED_THREADS = 8192
 def check(subject: Subject) -> Iterator[Report]:
     launch = subject.launch
     if subject.setup.grid_is_assumed or launch.forall or launch.span is None or "grid" in subject.reported:
+        return
+    grid, block = (terms.symbols_of(*dimensions(each)) for each in launch.configuration[:2])
+    if subject.setup.block_is_guess and grid.isdisjoint(block):  # any block that the caller picks may be enough
         return
     axes = [
         axis

@@ -28,6 +28,8 @@ class Usage:
         self.graph = graph
         self.ops = list(graph.ops())
         self.ranks = self._ranks()
+        self.indexed = {op.args[0] for op in self.ops if op.code in _INDEXING}
+        self.unpacked = self._unpacked()
         self.integers = self._integers()
         self.steering = self._steering()
         self.written = self._written()
@@ -35,6 +37,18 @@ class Usage:
         tested = {arg for op in self.ops if op.code is Code.APPLY and op.data in ("is", "is not") for arg in op.args}
         self.needed = {op.data for op in (*graph.parameters, *graph.captured) if op not in tested}  # cannot be None
         self.cooperates = bool(graph.having(Code.BARRIER, Code.WARP))
+
+    def _unpacked(self) -> dict[Op, dict[int, Op]]:
+        """The parameters that are only ever unpacked, as a tuple is, each with the most telling use of each item."""
+        items: dict[Op, dict[int, Op]] = {}
+        otherwise_used = set()
+        for op in self.ops:
+            if op.code is Code.GET and op.data and op.args[0].code is Code.PARAMETER:
+                uses = items.setdefault(op.args[0], {})
+                uses[op.args[1].data] = max(uses.get(op.args[1].data, op), op, key=lambda use: self.ranks.get(use, 0))
+            elif op.code is not Code.OPAQUE:
+                otherwise_used.update(op.args)
+        return {op: uses for op, uses in items.items() if op not in otherwise_used}
 
     def _ranks(self) -> dict[Op, int]:
         """The fewest axes that each value must have."""
@@ -52,7 +66,7 @@ class Usage:
                 position = index.data if index.code is Code.CONSTANT and isinstance(index.data, int) else 0
                 return [(base.args[0], op.data or max(position + 1, -position))]
             if index.code is Code.CONSTANT and isinstance(index.data, str):  # a record's field
-                return []
+                return [(base, own)]
             constant = index.code is Code.CONSTANT and isinstance(index.data, tuple)
             items = index.args if index.code is Code.TUPLE else [index] * (len(index.data) if constant else 1)
             dropped = sum(item.code is not Code.SLICE and item.data is not ... for item in items)

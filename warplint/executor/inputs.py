@@ -75,16 +75,22 @@ class Inputs:
 
     def alike(self, relevant: list[Symbol], fixed: Choice, apart: bool = True) -> Choice:
         """The choice that makes the sizes equal: `b` is as long as `a`. With `apart`, an array need not be square."""
-        rest = sorted(
-            (symbol for symbol in relevant if symbol not in fixed), key=lambda symbol: symbol not in self.free
-        )
-        distinct = self.linked | (self.sides if apart and self.free.issuperset(rest) else set())
-        choice, group = dict(fixed), rest[:1]
-        for symbol in rest[1:]:
-            if all((symbol, member) not in distinct for member in group):
+        rest = sorted((symbol for symbol in relevant if symbol not in fixed), key=self._precedence)
+        all_sides = self.free.issuperset(rest) and {one for one, _ in self.sides}.issuperset(rest)
+        distinct = self.linked | (self.sides if apart and all_sides else set())
+        choice, groups = dict(fixed), list[list[Symbol]]()
+        for symbol in rest:
+            group = next((each for each in groups if all((symbol, member) not in distinct for member in each)), None)
+            if group:
                 choice[symbol] = group[0]
                 group.append(symbol)
+            else:
+                groups.append([symbol])
         return choice
+
+    def _precedence(self, symbol: Symbol) -> tuple[bool, str]:
+        """Free sizes lead, and the same axes of different arrays come together."""
+        return symbol not in self.free, symbol.name.partition(".shape")[2][:3]
 
     def for_guards(self, mask: Truth) -> Choice:
         """The choice under which to ask whether threads disagree on a mask.

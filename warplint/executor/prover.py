@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from warplint import terms
 from warplint.terms import Int, Role, Symbol, Term, Truth
-from warplint.terms.term import factors, from_linear
+from warplint.terms.term import factors, from_linear, monomial_of
 
 MAX_DEPTH = 7
 MAX_TRIES = 50
@@ -155,6 +155,25 @@ def _urgency(atom: Term) -> tuple[int, int, int]:
     return 0 if role < 3 and not isinstance(atom, Symbol) else role + 1, isinstance(atom, Symbol), atom.order
 
 
+def _rows_and_rest(value: Int, twins: dict[Symbol, Symbol], prover: Prover) -> tuple[Int, Int] | None:
+    """`value` as `rows * width + rest`, where `width` is a product of sizes, and `rest` stays under it."""
+    moving, (constant, weights) = {*twins, *twins.values()}, terms.linear(value)
+    widths = {
+        monomial: monomial_of(atom for atom in factors(monomial) if moving.isdisjoint(atom.symbols))
+        for monomial in weights
+        if not moving.isdisjoint(monomial.symbols)
+    }
+    width = max((each for each in widths.values() if isinstance(each, Term)), key=lambda each: each.size, default=None)
+    if width is None or width.low < 0:
+        return None
+    wide = {monomial: weight for monomial, weight in weights.items() if widths.get(monomial) is width}
+    rest = from_linear(constant, {monomial: weight for monomial, weight in weights.items() if monomial not in wide})
+    if not (prover.nonnegative(width - 1 - rest) and prover.nonnegative(width - 1 + rest)):
+        return None
+    rows = (n * monomial_of(atom for atom in factors(part) if atom not in factors(width)) for part, n in wide.items())
+    return sum(rows, 0), rest
+
+
 def forced_equal(left: Int, right: Int, twins: dict[Symbol, Symbol], prover: Prover) -> dict[Symbol, Symbol] | None:
     """The twins in `right` that must equal their symbols in `left` if the two are equal. None if they cannot be.
 
@@ -162,6 +181,9 @@ def forced_equal(left: Int, right: Int, twins: dict[Symbol, Symbol], prover: Pro
     digit, equal indices have equal digits.
     """
     same: dict[Symbol, Symbol] = {}
+    if pair := _rows_and_rest(left - right, twins, prover):
+        halves = [forced_equal(half, 0, twins, prover) for half in pair]
+        return None if halves[0] is None or halves[1] is None else halves[0] | halves[1]
     while isinstance(difference := left - right, Term):
         for symbol, twin in twins.items():
             if twin in same or symbol not in difference.symbols:

@@ -20,6 +20,7 @@ from warplint.results import ThreadId
 from warplint.terms import Role, Scalar, Symbol, Term, Truth
 
 LARGE = 2**31
+WIDE = 2**40
 ORDINARY = 1000
 MAX_AXIOMS = 40
 _SAMPLES = (1001, 1024, 37)
@@ -115,12 +116,21 @@ class Search:
             )
             for choice in choices
         ]
-        decisive = [terms.all_of(query, *(terms.at_least(size, at_least) for size in big)) for query, big in queries]
+        decisive = [
+            terms.all_of(query, *(_is_large(size, at_least, choice) for size in big))
+            for choice, (query, big) in zip(choices, queries, strict=True)
+        ]
         if any(query is False for query in decisive):
             return None
-        for query in dict.fromkeys(decisive[::-1] if len(decisive) > 1 or queries[0][1] else ()):
-            if self._solve(query, (), at_least if sizes else 0) is None:
-                return None
+        undecided = False
+        for query in sorted(dict.fromkeys(decisive[::-1] if len(decisive) > 1 or queries[0][1] else ()), key=_is_hard):
+            try:
+                if self._solve(query, (), at_least if sizes else 0) is None:
+                    return None
+            except Undecided:  # another choice may still clear it
+                undecided = True
+        if undecided:
+            raise Undecided
         query, big = queries[0]
         legal = [
             terms.at_most(terms.substitute(size, choices[0]), limit)
@@ -143,7 +153,7 @@ class Search:
     def may_hold(self, conditions: Truth) -> bool:
         """False if it is quickly seen that no inputs at all meet the conditions."""
         whole = terms.all_of(conditions, self.setup.facts, self.in_range(terms.symbols_of(conditions)))
-        return any(map(is_nonlinear, terms.subterms([whole]))) or self.solver.solve(whole) is not Outcome.IMPOSSIBLE
+        return _is_hard(whole) or self.solver.solve(whole) is not Outcome.IMPOSSIBLE
 
     def _can_be(self, size: Symbol, at_least: int) -> bool:
         facts = self.inputs.host_facts
@@ -197,6 +207,16 @@ class Search:
             if recurrence and recurrence.rises and first.data == second.data:
                 axioms.append(_rising(recurrence, first, second))
         return axioms
+
+
+def _is_hard(query: Truth) -> bool:
+    return any(map(is_nonlinear, terms.subterms([query])))
+
+
+def _is_large(size: Symbol, at_least: int, choice: Choice) -> Truth:
+    """A value that a choice makes wide stays far above every size."""
+    has_wide = any(isinstance(value, int) and value >= WIDE for value in choice.values())
+    return terms.all_of(terms.at_least(size, at_least), not has_wide or terms.at_most(size, WIDE // 8))
 
 
 def _instance(template: Term, claim: Scalar, use: Term) -> Any:

@@ -102,7 +102,7 @@ class Machine(ABC):
                 if isinstance(left, Term) and isinstance(right, str | tuple):
                     return self.data(op, args)
                 return (left is right or left == right) == (name in ("is", "=="))
-            case "==" | "!=", [tuple(), Term()]:
+            case "==" | "!=", [tuple(), Term() | View() | float()]:
                 return self.data(op, args)
             case "==" | "!=", [tuple() as left, tuple() as right] if len(left) == len(right):
                 same = terms.all_of(
@@ -133,6 +133,8 @@ class Machine(ABC):
 
     def _get(self, op: Op, owner: Value, index: Value) -> Value:
         if isinstance(owner, View):
+            if isinstance(index, str):
+                return owner.field(index)
             if (view := self._subscript(op, owner, index)) is not None:
                 return view if view.axes else self.load(op, view)
         elif isinstance(owner, tuple) and owner:
@@ -156,7 +158,7 @@ class Machine(ABC):
 
     def _set(self, op: Op, args: list[Value]) -> Value:
         owner, index, *operands = args
-        if isinstance(owner, _NUMBERS) and isinstance(index, str):  # a field of a record that was loaded
+        if isinstance(owner, tuple) or (isinstance(owner, _NUMBERS) and isinstance(index, str)):  # loaded records
             return None
         view = self._subscript(op, owner, index) if isinstance(owner, View) else None
         if view is None or not all(isinstance(operand, _NUMBERS) for operand in operands):

@@ -159,7 +159,8 @@ class Symbolic(Machine):
             self.trace.assumed[op.data] = terms.all_of(self.trace.assumed.get(op.data, True), holds)
             return None
         if op.code is Code.APPLY:
-            args = list(map(self._shortened, args))
+            result = self.compute(op, list(map(self._shortened, args)))
+            return terms.recombined(result) if op.data in ("+", "-") and isinstance(result, Term) else result
         return self._warp_call(op, args) if op.code is Code.WARP else self.compute(op, args)
 
     def _shortened(self, value: Value) -> Value:
@@ -270,6 +271,8 @@ class Symbolic(Machine):
     def unknown(self, op: Op, what: str, args: Sequence[Value]) -> Value:
         if not terms.traits_of(*args) & Trait.UNKNOWN or op.code is Code.OPAQUE:
             self.trace.gaps.append((f"{what} is not understood", op.site))
+        if op.code is Code.OPAQUE:  # it may hold a barrier
+            self._pass(0, 1, 0)
         self.trace.escaped.update(array.buffer for array in arrays_in(tuple(args)))
         return self.opaque(self.everyone, self._kind(op), Trait.UNKNOWN | Trait.DATA)
 

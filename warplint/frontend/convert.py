@@ -217,6 +217,8 @@ class Converter:
                     value(end) if end else syntax.Literal(span, None) for end in (node.lower, node.upper, node.step)
                 ]
                 return syntax.Operation(span, "slice", ends)
+            case cst.Integer() if len(node.value) >= 100:
+                return syntax.Unsupported(span, "a huge number", [])
             case cst.Integer() | cst.Float() | cst.Imaginary() | cst.SimpleString():
                 return syntax.Literal(span, _literal(node.value))
             case cst.Comparison():

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from warplint.frontend.builder import Arrival, Builder, Variables, constant
+from warplint.frontend.dialects import arithmetic_of
 from warplint.frontend.lower_calls import Calls, Closure, Iteration
 from warplint.ir import syntax
 from warplint.ir.graph import Graph
@@ -18,7 +19,7 @@ _COUNTER = "<round>"
 
 
 def lower(function: Function, dialect: str = "numba.cuda") -> Graph:
-    builder = Builder(dialect)
+    builder = Builder(arithmetic_of(function.definition, dialect))
     frame = _Frame(builder, function, (), ())
     for parameter in function.definition.parameters:
         op = frame.variables[parameter.name] = Op(Code.PARAMETER, parameter.name, [], Site(parameter.span))

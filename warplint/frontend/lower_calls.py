@@ -71,6 +71,8 @@ class Calls(Expressions):
         keywords = {name or "**": self.value(value) for name, value in node.keywords}
         if callee.code is Code.ATTRIBUTE and callee.block:
             callee.block.ops.remove(callee)
+            if callee.data == "sync" and not args:  # only a grid group has this method
+                return self.emit(Code.BARRIER, "grid", [], node)
             return self.emit(Code.METHOD, callee.data, [*callee.args, *args], node)
         target = callee.data if callee.code is Code.CONSTANT else None
         if isinstance(target, External) and (found := intrinsic(target.name)):

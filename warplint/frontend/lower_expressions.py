@@ -14,7 +14,7 @@ from warplint.ir import syntax
 from warplint.ir.ops import Code, Op, Site
 from warplint.ir.syntax import Node, Span
 from warplint.ir.values import External, Function, Namespace, Unknown, Value, set_at, sources_of, with_source
-from warplint.terms.operators import KNOWN_OPERATORS
+from warplint.terms.operators import KNOWN_OPERATORS, MAX_POWER_BITS
 
 _CHOSEN = "<chosen>"
 
@@ -47,6 +47,8 @@ class Expressions(ABC):
         if len(values) == len(args):
             if name in KNOWN_OPERATORS and all(isinstance(value, int | float | complex) for value in values):
                 result = terms.apply(name, *values)
+                if isinstance(result, int) and result.bit_length() > MAX_POWER_BITS:
+                    return self.opaque("a huge number", node)
                 return self.constant(with_source(result, sources_of(values)), node)
             if (
                 name == "float"

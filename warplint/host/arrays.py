@@ -50,6 +50,10 @@ _SAMPLERS = {  # where each takes its size
     "random": 0, "random_sample": 0, "standard_normal": 0, "uniform": 2, "normal": 2, "randint": 2, "integers": 2,
     "exponential": 1, "poisson": 1, "choice": 1,
 }  # fmt: skip
+_DTYPE_POSITIONS = {
+    "random": 1, "standard_normal": 1, "randint": 3, "integers": 3, "arange": 3, "linspace": 5, "logspace": 5,
+}  # fmt: skip
+_KEEP_INTEGERS = ("abs", "absolute", "floor", "ceil", "round", "sort", "roll", "square", "sign", "nan_to_num")
 
 
 def is_array(value: Value) -> bool:
@@ -100,6 +104,8 @@ def as_array(state: State, value: Value) -> Array:
 
 def _literal_shape(state: State, value: Value) -> tuple[tuple[Int, ...], DType] | None:
     if isinstance(value, int | float | Term):
+        if isinstance(value, Term):  # an input is only taken for an integer
+            return (), ASSUMED_DTYPE
         return (), DTYPES[{Kind.FLOAT: "float64", Kind.INT: "int64", Kind.BOOL: "bool"}[terms.kind_of(value)]]
     if isinstance(value, View):
         return value.shape, value.dtype
@@ -142,6 +148,10 @@ def _argument(args: Sequence[Value], position: int, keywords: Keywords, name: st
 def call_library(state: State, module: str, name: str, args: list[Value], keywords: Keywords) -> Value:
     """The array that a library function makes, or None."""
     default = DTYPES["float32" if module == "torch" else "float64"]
+    if "ndmin" in keywords or "axis" in keywords:
+        return None
+    if "**" in keywords:
+        keywords = {"dtype": ASSUMED_DTYPE} | keywords
     first = _argument(args, 0, keywords, "shape")
     if name in _BY_SHAPE or name in ("full", "rand", "randn"):
         spread = (module == "torch" or name in ("rand", "randn")) and len(args) > 1 and name != "full"
@@ -167,7 +177,7 @@ def call_library(state: State, module: str, name: str, args: list[Value], keywor
 
 
 def _derived(state: State, name: str, args: list[Value], keywords: Keywords, default: DType) -> Value:
-    dtype = keywords.get("dtype")
+    dtype = _argument(args, _DTYPE_POSITIONS.get(name, len(args)), keywords, "dtype")
     if name in _SAMPLERS and (size := _argument(args, _SAMPLERS[name], keywords, "size")) is not None:
         whole = name in ("randint", "integers", "poisson")
         default = ASSUMED_DTYPE if name == "choice" else default
@@ -185,7 +195,9 @@ def _derived(state: State, name: str, args: list[Value], keywords: Keywords, def
         dtype = None if name == "to_device" else _argument(args, 1, keywords, "dtype")
         return allocate(model.shape, _dtype(state, dtype, model.dtype), order)
     if name in _ELEMENTWISE and is_array(args[0]):
-        return elementwise("/" if name in ("sqrt", "exp", "log", "sin", "cos") else "+", args[:1])
+        result = elementwise("+" if name in _KEEP_INTEGERS else "/", args[:1])
+        is_plain = dtype is None and name != "clip"
+        return result if is_plain else allocate(result.shape, _dtype(state, dtype, ASSUMED_DTYPE), result.order)
     if name in ("reshape", "transpose", "ravel"):
         return call_method(state, as_array(state, args[0]), name, args[1:], keywords)
     if name == "arange":
@@ -197,8 +209,10 @@ def _derived(state: State, name: str, args: list[Value], keywords: Keywords, def
                 (state.integer(terms.apply("ceil", args[0]) if single else None),), _dtype(state, dtype, default)
             )
         start, stop, step = (0, whole_ends[0], 1) if len(ends) == 1 else (*whole_ends, 1)[:3]
-        return allocate((trip_count(start, stop, step),), _dtype(state, dtype, DTYPES["int64"]))
-    if name in ("linspace", "logspace"):
+        are_counts = all(each.role is terms.Role.LENGTH for each in terms.symbols_of(*whole_ends))
+        default = DTYPES["int64"] if are_counts else ASSUMED_DTYPE
+        return allocate((trip_count(start, stop, step),), _dtype(state, dtype, default))
+    if name in ("linspace", "logspace") and not any(isinstance(end, tuple | Listing | View) for end in args[:2]):
         count = _argument(args, 2, keywords, "num")
         return allocate((50 if count is None else state.integer(count),), _dtype(state, dtype, default))
     if name in ("eye", "identity") and len(args) == 1:

@@ -12,7 +12,7 @@ from warplint.host.assumed import assumed_block, assumed_grid
 from warplint.host.launch import Launch
 from warplint.host.objects import OpenArray
 from warplint.host.state import length_symbol, scalar, size_symbol
-from warplint.ir.arrays import Buffer, View, new_array
+from warplint.ir.arrays import Buffer, Space, View, new_array
 from warplint.ir.ops import Op
 from warplint.ir.values import ASSUMED_DTYPE, DType, External, Namespace, Unknown, Value
 from warplint.terms import Int, Kind, Role, Scalar, Symbol, Term, Trait, Truth
@@ -110,10 +110,9 @@ def _as_written(launch: Launch) -> Setup:
     configuration = (*launch.configuration, None, None, None, None)
     fits = launch.args is not None and len(launch.args) == len(graph.parameters)
     passed = launch.args if fits and launch.args else [Unknown(op.data) for op in graph.parameters]
-    sizes: dict[Term, Scalar] = {}
-    buffers: dict[str, Buffer] = {}
+    binder = _Binder(launch)
     values = {**dict(zip(graph.parameters, passed, strict=True)), **graph.captured}
-    arguments = {op: _argument(launch, op, value, sizes, buffers) for op, value in values.items()}
+    arguments = {op: binder.argument(op, value, op.data) for op, value in values.items()}
     preferred = terms.all_of(launch.path, launch.preferred)
     setup = Setup(
         launch,
@@ -140,7 +139,7 @@ def _as_written(launch: Launch) -> Setup:
         and not setup.grid
     ):
         setup.unresolved = "the grid of a launch could not be worked out"
-    return setup.substitute(sizes)
+    return setup.substitute(binder.sizes)
 
 
 def _sizes(value: Value, limits: Dim3) -> Sizes:
@@ -167,78 +166,56 @@ def _shared_bytes(launch: Launch) -> Int:
     return terms.symbol("dynamic shared bytes", Role.LENGTH, 1) if given is None else terms.as_int(given)
 
 
-def _argument(launch: Launch, op: Op, value: Value, sizes: dict[Term, Scalar], buffers: dict[str, Buffer]) -> Value:
-    """A value as the kernel sees it. Where the host leaves it open, the kernel's own use says what it is."""
-    usage = launch.kernel.usage
-    rank = usage.ranks.get(op, 0)
-    if isinstance(value, tuple | list):
-        return tuple(
-            scalar(item)
-            if isinstance(item, Unknown) and rank < 2
-            else _item(launch, op, item, position, rank - 1, sizes, buffers)
-            for position, item in enumerate(value)
-        )
-    if rank or isinstance(value, OpenArray):
-        return _array(
-            launch,
-            op.data,
-            value,
-            rank,
-            sizes,
-            buffers,
-            "constant" if op in launch.kernel.graph.captured and op not in usage.written else "global",
-        )
-    if not isinstance(value, int | float | complex | str | Term | View | Namespace | DType | Unknown | External):
-        value = value if value is None and op.data not in usage.needed else Unknown(op.data)
-    if isinstance(value, Unknown | External):
-        return scalar(value) if op in usage.integers else terms.function(value.name, (), Kind.FLOAT, Trait.DATA)
-    return value
+class _Binder:
+    """Gives values as the kernel sees them. Where the host leaves one open, the kernel's own use says what it is."""
 
+    def __init__(self, launch: Launch) -> None:
+        self.launch, self.usage = launch, launch.kernel.usage
+        self.sizes: dict[Term, Scalar] = {}  # what the host knew only by name, such as `a.size`
+        self.buffers: dict[str, Buffer] = {}
 
-def _item(
-    launch: Launch,
-    op: Op,
-    value: Value,
-    position: int,
-    rank: int,
-    sizes: dict[Term, Scalar],
-    buffers: dict[str, Buffer],
-) -> Value:
-    return (
-        _array(launch, f"{op.data}[{position}]", value, rank, sizes, buffers, "global")
-        if isinstance(value, Unknown | OpenArray)
-        else value
-    )
-
-
-def _array(
-    launch: Launch,
-    name: str,
-    value: Value,
-    rank: int,
-    sizes: dict[Term, Scalar],
-    buffers: dict[str, Buffer],
-    space: str,
-) -> Value:
-    if value is None and name not in launch.kernel.usage.needed:
+    def argument(self, op: Op, value: Value, name: str) -> Value:
+        usage = self.usage
+        rank = usage.ranks.get(op, 0)
+        if op in usage.unpacked and isinstance(value, tuple | Unknown):
+            count = len(value) if isinstance(value, tuple) else max(usage.unpacked[op]) + 1
+            items = value if isinstance(value, tuple) else [Unknown(f"{name}[{at}]") for at in range(count)]
+            uses = [usage.unpacked[op].get(at, op) for at in range(count)]
+            return tuple(
+                item if use is op else self.argument(use, item, use.name or f"{name}[{at}]")
+                for at, (use, item) in enumerate(zip(uses, items, strict=True))
+            )
+        if isinstance(value, tuple | list):
+            return tuple(self._item(f"{name}[{at}]", item, rank - 1) for at, item in enumerate(value))
+        if value is None and name not in usage.needed:
+            return value
+        if rank or isinstance(value, OpenArray):
+            is_constant = op in self.launch.kernel.graph.captured and op not in usage.written
+            return self._array(name, value, rank, "constant" if is_constant else "global", op in usage.indexed)
+        if not isinstance(value, int | float | complex | str | Term | View | Namespace | DType | Unknown | External):
+            value = Unknown(name)
+        if isinstance(value, Unknown | External):
+            return scalar(value) if op in usage.integers else terms.function(value.name, (), Kind.FLOAT, Trait.DATA)
         return value
-    if isinstance(value, View) and len(value.axes) >= rank:
-        if space == "constant" and not value.buffer.on_device:
-            return replace(value, buffer=Buffer(name, "constant"))
-        return value
-    source = (
-        value.shape.name
-        if isinstance(value, OpenArray)
-        else value.name
-        if isinstance(value, Unknown | External)
-        else name
-    )
-    shape = [length_symbol(source, axis) for axis in range(max(rank, launch.ranks.get(source, 1)))]
-    sizes.setdefault(size_symbol(source), terms.product(shape))
-    if isinstance(value, OpenArray):
-        return new_array(value.buffer, shape, value.dtype, value.order)
-    buffer = buffers.setdefault(source, Buffer(name, "constant" if space == "constant" else "global"))
-    return new_array(buffer, shape, ASSUMED_DTYPE)
+
+    def _item(self, name: str, value: Value, rank: int) -> Value:
+        if isinstance(value, Unknown) and rank < 1:
+            return scalar(value)
+        return self._array(name, value, rank, "global", False) if isinstance(value, Unknown | OpenArray) else value
+
+    def _array(self, name: str, value: Value, rank: int, space: Space, indexed: bool) -> Value:
+        if isinstance(value, View) and len(value.axes) >= rank:
+            copied = space == "constant" and not value.buffer.on_device
+            return replace(value, buffer=Buffer(name, space)) if copied else value
+        source = value.shape.name if isinstance(value, OpenArray) else name
+        source = value.name if isinstance(value, Unknown | External) else source
+        count = max(rank, 1 if indexed else self.launch.ranks.get(source, 1))
+        shape = [length_symbol(source, axis) for axis in range(count)]
+        self.sizes.setdefault(size_symbol(source), terms.product(shape))
+        self.sizes.update({length_symbol(source, axis - count): length for axis, length in enumerate(shape)})
+        if isinstance(value, OpenArray):
+            return new_array(value.buffer, shape, value.dtype, value.order)
+        return new_array(self.buffers.setdefault(source, Buffer(name, space)), shape, ASSUMED_DTYPE)
 
 
 def _variants(setup: Setup) -> Iterator[Setup]:

@@ -28,7 +28,7 @@ from warplint.host.objects import (
     Table,
     forced,
 )
-from warplint.host.state import joined, merged
+from warplint.host.state import MAX_NESTING, joined, merged
 from warplint.ir import syntax
 from warplint.ir.arrays import Buffer, View, new_array
 from warplint.ir.syntax import FunctionDef, Node, Span
@@ -42,6 +42,7 @@ MAX_DEPTH = 12
 MAX_HELPER_DEPTH = 4
 MAX_HELPER_CHARACTERS = 3000
 HELPER_STEPS = 1500
+SHORT_HELPER_STEPS = 150
 MAX_GENERALISED = 3
 FORALL_BLOCK = 1024
 
@@ -257,13 +258,13 @@ class Calls(Expressions):
         if any(self.unset.get(getattr(arg, "buffer", None)) for arg in args):
             self.unset.update(dict.fromkeys(self.program.written_by(kernel, args), False))
 
-    def _frozen(self, value: Value) -> Value:
+    def _frozen(self, value: Value, depth: int = MAX_NESTING) -> Value:
         """A value as a launch receives it, safe from what the host does to it later."""
         value = self.array(self.settled(value))
-        if isinstance(value, tuple):
-            return tuple(map(self._frozen, value))
-        items = self.items(value) if isinstance(value, Listing) else None
-        return value if items is None else list(map(self._frozen, items))
+        items = self.items(value) if isinstance(value, tuple | Listing) else None
+        if items is None or not depth:
+            return value if items is None else self.unknown("item", True)
+        return (tuple if isinstance(value, tuple) else list)(self._frozen(item, depth - 1) for item in items)
 
     def _follow(self, function: Function, args: list[Value], keywords: Keywords) -> Value:
         definition = function.definition
@@ -290,16 +291,20 @@ class Calls(Expressions):
 
     def _follow_briefly(self, frame: Frame, variables: Table) -> Value:
         """A helper that takes too many steps is left unknown, so that the run still comes to its launches."""
+        assert frame.function
+        definition, fruitless = frame.function.definition, self.program.fruitless
+        if fruitless[definition] >= HELPER_STEPS:
+            return MISSING
         steps, mark, path, loops = self.steps, len(self.journal), self.path, self.loops
         self.steps = allowed = min(steps, HELPER_STEPS)
         try:
-            return self.enter(frame, variables)
+            result = self.enter(frame, variables)
         except Exhausted:
             self.undo(mark)
-            self.path, self.loops = path, loops
-            return MISSING
-        finally:
-            self.steps += steps - allowed
+            self.path, self.loops, result = path, loops, MISSING
+        used, self.steps = allowed - self.steps, self.steps + steps - allowed
+        fruitless[definition] += used * (used > SHORT_HELPER_STEPS and isinstance(result, Unknown | Either))
+        return result
 
     def enter(self, frame: Frame, variables: Table) -> Value:
         assert frame.function and isinstance(frame.function.scope, Scope)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import operator
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from warplint import terms
@@ -27,7 +27,7 @@ from warplint.host.objects import (
     Super,
     forced,
 )
-from warplint.host.state import MAX_ITEMS, State, length_symbol, merged, scalar
+from warplint.host.state import MAX_ITEMS, MAX_NESTING, State, length_symbol, merged, scalar
 from warplint.ir import syntax
 from warplint.ir.arrays import Slice
 from warplint.ir.syntax import Node
@@ -49,7 +49,8 @@ class Exhausted(Exception):
 class Expressions(State, ABC):
     def __init__(self, program: Program, scope: Scope, steps: int, ranks: Mapping[str, int]) -> None:
         super().__init__(ranks)
-        self.program, self.scope, self.steps = program, scope, steps
+        self.program, self.scope = program, scope
+        self.steps = self.allowed = steps
 
     @abstractmethod
     def call(self, node: syntax.Call) -> Value: ...
@@ -112,7 +113,7 @@ class Expressions(State, ABC):
             values: list[Value] | None = [self.unknown("item", True)] * len(node.items)
         else:
             values = self.spread(node.items[: 4 * MAX_ITEMS])
-        if values is None or node.kind == "f-string":
+        if values is None or node.kind == "f-string" or _is_deeper(values, MAX_NESTING):
             return self.unknown(node.kind, True)
         if node.kind == "dict":
             keys = [key if isinstance(key, int | str) else MISSING for key in values[::2]]
@@ -307,7 +308,7 @@ class Expressions(State, ABC):
             case Jitted() if owner.dialect != "cpu":
                 items = self.items(index, 2) if isinstance(index, tuple | Unknown) else None
                 return Configured(owner, items or (index,), node.span)
-            case OpenShape() if isinstance(index, int) and index >= 0:
+            case OpenShape() if isinstance(index, int) and (index >= 0 or owner.name not in self.ranks):
                 return length_symbol(owner.name, index)
             case tuple() | Listing() | OpenShape() | Range():
                 found = self._item(owner, index)
@@ -336,7 +337,8 @@ class Expressions(State, ABC):
             if isinstance(index.stop, int) and index.stop >= 0 and owner.name not in self.ranks:
                 return tuple(length_symbol(owner.name, axis) for axis in range(min(index.stop, MAX_ITEMS)))
         if isinstance(owner, OpenShape) and isinstance(index, Slice) and owner.name not in self.ranks:
-            self.ranks[owner.name] = 1 + (index.start if isinstance(index.start, int) and 0 < index.start < 4 else 0)
+            dropped = [index.start, -index.stop if isinstance(index.stop, int) else 0]
+            self.ranks[owner.name] = 1 + sum(count for count in dropped if isinstance(count, int) and 0 < count < 4)
             self.guessed.add(owner.name)
         if (items := self.items(owner)) is None:
             return None
@@ -346,6 +348,10 @@ class Expressions(State, ABC):
             part = items[index.start : index.stop : index.step]  # type: ignore[misc]
             return Listing({"items": part}) if isinstance(owner, Listing) else part
         return None
+
+
+def _is_deeper(items: Sequence[Value], depth: int) -> bool:
+    return not depth or any(_is_deeper(item, depth - 1) for item in items if isinstance(item, tuple))
 
 
 def _extended(name: str, suffix: str) -> str:

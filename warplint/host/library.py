@@ -85,6 +85,8 @@ def call_external(run: Calls, name: str, args: list[Value], keywords: Keywords) 
     if module in ARRAY_LIBRARIES and (array := arrays.call_library(run, module, last, args, keywords)) is not None:
         if dialect and is_array(array) and last != "as_cuda_array":
             array.buffer.on_device = True
+        if module == "cupy" and last in ("empty", "empty_like"):
+            run.unset[array.buffer] = True
         if module == "numpy" and arrays.takes_no_array(last, args):
             arrays.mark_on_host(run, array)
         return arrays.placed_like(run, array, args[:1]) if module == "numpy" else array
@@ -122,7 +124,7 @@ def compile_function(run: Calls, name: str, dialect: str, args: list[Value], key
         )
     signature = next((arg for arg in args if not isinstance(arg, Function | Jitted)), keywords.get("func_or_sig"))
     signatures = () if signature is None else run.items(signature) or (signature,)
-    jitted = Jitted(functions[0], dialect, run.truth(keywords.get("device")) is True, signatures)
+    jitted = Jitted(functions[0], dialect, run.truth(keywords.get("device")) is not False, signatures)
     run.program.compiled(jitted)
     return jitted
 

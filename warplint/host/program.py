@@ -28,6 +28,7 @@ from warplint.results import InputError
 
 MODULE_STEPS = 200_000
 ASSIGNMENT_STEPS = 20_000
+STATEMENT_STEPS = 50
 USES_IDS = re.compile(THREAD_IDS)
 LAUNCHES = re.compile(r"\]\s*\(|\.forall\b")
 COMPILES = re.compile(rf"{THREAD_IDS}|jit\b|rawkernel")
@@ -75,10 +76,14 @@ class Program:
         self.launching: set[str] = set()  # the names of the functions and classes that lead to a launch
         self.kernels: dict[Jitted, Kernel] = {}
         self.setters: dict[tuple[Class, str], list[Function]] = {}  # the methods that assign each attribute
+        self.steps_spent = 0
+        self.fruitless: Counter[FunctionDef] = Counter()  # the steps that each helper took to give an unknown value
         self._generalised: Counter[FunctionDef] = Counter()
         self._launching_ours: dict[FunctionDef, bool] = {}
 
-    def module(self, path: Path, before_running: Callable[[Module], None] | None = None) -> Module:
+    def module(
+        self, path: Path, before_running: Callable[[Module], None] | None = None, steps: int = MODULE_STEPS
+    ) -> Module:
         """Without `before_running`, the module is only imported: what its calls return is worked out on demand."""
         if path in self.modules:
             if before_running:
@@ -98,7 +103,7 @@ class Program:
                 module.body.append(node)
         if before_running:
             before_running(module)
-        self.evaluate(module, MODULE_STEPS, lambda run: self._run_all(run, module, lazily=not before_running))
+        self.evaluate(module, steps, lambda run: self._run_all(run, module, lazily=not before_running))
         for names in _GLOBAL.findall(document.text):  # a function may change these before any launch
             changing = [name for name in re.findall(r"\w+", names) if not isinstance(module.table.get(name), Jitted)]
             module.table.update(
@@ -121,6 +126,7 @@ class Program:
         return result
 
     def keep(self, run: Run) -> None:
+        self.steps_spent += run.allowed - run.steps
         self.launches += run.launches
         self.other_launches += run.other_launches
         self.defined += run.defined
@@ -132,8 +138,13 @@ class Program:
             if lazily and isinstance(node, syntax.Assign) and (name := _deferrable(node, rebound)):
                 module.table[name] = Lazy(name, partial(self._deferred, module, node, name))
                 continue
-            path = run.path
-            run.statements([node])
+            path, loops = run.path, run.loops
+            try:
+                run.statements([node])
+            except Exhausted:  # the definitions and constants further down still count
+                run.steps, run.scope, run.loops, run.path = 0, module, loops, path
+                module.table.update({name: Unknown(name, is_input=False) for name in syntax.assigned_names([node])})
+            run.steps = max(run.steps, STATEMENT_STEPS)
             run.path = path if run.path is False else run.path  # an exit that seems sure must hide no definition
             run.preferred = True
 

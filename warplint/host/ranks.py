@@ -37,4 +37,4 @@ def _shape_names(value: Value) -> list[str]:
 
 
 def _shape_name(length: Symbol) -> str:
-    return re.sub(r"\.shape\[\d+\](?=#|$)", "", length.name)
+    return re.sub(r"\.shape\[-?\d+\](?=#|$)", "", length.name)

@@ -15,6 +15,7 @@ from warplint.terms import Int, Role, Scalar, Symbol, Term, Truth
 from warplint.terms.logic import factored
 
 MAX_ITEMS = 64
+MAX_NESTING = 4  # of tuples and lists
 MAX_SYMBOLS = 8  # in a condition or a merged value; past that it is simply unknown
 MAX_ALTERNATIVES = 3
 MAX_CONDITIONS = 16
@@ -155,11 +156,12 @@ class State:
                 return tuple(Unknown(f"{value.name}[{position}]", value.is_input) for position in range(count))
         return None
 
-    def touch(self, value: Value) -> None:
+    def touch(self, value: Value, depth: int = MAX_NESTING) -> None:
         """Note that something may have written an array."""
         for item in value if isinstance(value, tuple | list) else [value]:
-            if isinstance(item, tuple | Listing | Either):
-                self.touch([item.then, item.otherwise] if isinstance(item, Either) else self.items(item) or ())
+            if depth and isinstance(item, tuple | Listing | Either):
+                inner = [item.then, item.otherwise] if isinstance(item, Either) else self.items(item) or ()
+                self.touch(inner, depth - 1)
             elif isinstance(item, View | OpenArray):
                 self.unset[item.buffer] = False
 

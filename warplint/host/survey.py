@@ -26,6 +26,7 @@ from warplint.terms import Role, Symbol
 
 ENTRY_STEPS = 40_000
 CALLER_STEPS = 10_000
+MAX_STEPS_FOR_CALLERS = 60_000  # in all; after that, the inputs that a launch depends on stay open
 MAX_CALLERS = 8
 MAX_CALLER_LEVELS = 3
 MAX_CALLER_FILES = 6
@@ -80,13 +81,15 @@ class Survey:
         if scripts_only:
             paths = [path for path in paths if path.name != "__init__.py" and sources.users_of(path) == {path}]
         for path in paths[:MAX_CALLER_FILES]:
-            self.program.module(path, self.entries.add)
+            if self.program.steps_spent < MAX_STEPS_FOR_CALLERS:
+                self.program.module(path, self.entries.add, CALLER_STEPS)
 
     def _run_entries(self) -> None:
         program, entries = self.program, self.entries
         for entry in list(entries.all):
-            takes_nothing = not entry.definition.parameters and entry.name in program.launching
-            if takes_nothing and entry.definition not in program.entered and not entries.callers(entry):
+            is_main = not entry.definition.parameters and entry.name in program.launching and not entries.callers(entry)
+            far_test = entry.name.startswith("test") and entry not in entries.direct
+            if is_main and not far_test and entry.definition not in program.entered:
                 self._enter(entry)
         for entry in entries.direct:
             launched = any(launch.function is entry.definition for launch in program.launches)
@@ -105,7 +108,7 @@ class Survey:
         launches, is_caller = self.program.launches, levels < MAX_CALLER_LEVELS
         run = self._enter(entry, CALLER_STEPS if is_caller else ENTRY_STEPS)
         own = [launch for launch in run.launches if _depends_on_caller(launch, entry.definition, run.opened)]
-        if levels and (run.wants_callers or own):
+        if levels and (run.wants_callers or own) and self.program.steps_spent < MAX_STEPS_FOR_CALLERS:
             self._explore_callers(entry.module, [entry.name])
             for caller in self.entries.callers(entry)[:MAX_CALLERS]:
                 self._enter_or_callers(caller, levels - 1)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
+from zlib import crc32
 
 from warplint import terms
 from warplint.ir.syntax import Node, Span
@@ -150,6 +151,11 @@ class View:
         *outer, last = self.shape or (1,)
         shape = [*outer, terms.floor_div(last * self.dtype.itemsize, dtype.itemsize)]
         return new_array(self.buffer, shape, dtype, "C", self.address)
+
+    def field(self, name: str) -> View:
+        """One field of an array of records. Their layout is unknown, so each field lies far from all others."""
+        offset = self.frame.offset + (crc32(name.encode()) << 40)
+        return replace(self, frame=self.frame._replace(offset=offset))
 
     def component(self, imaginary: bool) -> View:
         """The real or the imaginary parts of an array of complex numbers."""

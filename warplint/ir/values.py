@@ -58,8 +58,8 @@ _DTYPE_ALIASES = {
 def dtype_of(value: Value) -> DType | None:
     """The element type that a NumPy, Numba, CuPy or PyTorch type, or its name, stands for."""
     if isinstance(value, External):
-        if value.name == "torch.float":
-            return DTYPES["float32"]
+        if value.name in ("torch.float", "torch.int"):
+            return DTYPES[f"{value.name.removeprefix('torch.')}32"]
         value = value.name.rpartition(".")[2]
     if isinstance(value, str):
         return DTYPES.get(_DTYPE_ALIASES.get(value, value))
@@ -86,7 +86,7 @@ class Jitted:
 
     function: Function
     dialect: str  # "cpu" for `@njit`, which a kernel may call too
-    device: bool = False
+    device: bool = False  # or may be: it then counts as a kernel only where it is launched
     signatures: tuple[Value, ...] = ()
 
 

@@ -10,6 +10,7 @@ from warplint.terms.integers import (
     minimum,
     modulo,
     product,
+    recombined,
     shift_left,
     shift_right,
 )
@@ -43,5 +44,5 @@ __all__ = [
     "at_least", "at_most", "bit_and", "bit_or", "bit_xor", "bounds", "ceil_div", "choose", "conjuncts", "equal",
     "floor_div", "function", "kind_of", "less", "linear", "maximum", "minimum", "modulo", "negate", "product",
     "shift_left", "shift_right", "show", "substitute", "subterms", "symbol", "symbols_of", "traits_of", "truth",
-    "unequal", "Values", "evaluate", "by_order", "split", "operands", "parts",
+    "unequal", "Values", "evaluate", "by_order", "split", "operands", "recombined", "parts",
 ]  # fmt: skip

@@ -11,6 +11,7 @@ from warplint.terms.term import (
     Trait,
     Truth,
     bounds,
+    factors,
     from_linear,
     linear,
     make,
@@ -89,6 +90,8 @@ def modulo(value: Int, divisor: Int) -> Int:
         if not isinstance(value, Term):
             return value % divisor
     least, most = bounds(divisor)
+    if least == 0 and bounds(value)[0] >= 0:
+        return make("%", (value, divisor), Kind.INT, 0, max(most - 1, 0))
     if least <= 0:
         return make("%", (value, divisor), Kind.INT, min(least + 1, 0), max(most - 1, 0))
     rest = _multiples(value, divisor)[1]
@@ -98,6 +101,19 @@ def modulo(value: Int, divisor: Int) -> Int:
     if isinstance(divisor, int) and (turns := _floor(low, divisor)) == _floor(high, divisor):
         return rest - int(turns) * divisor
     return make("%", (rest, divisor), Kind.INT, 0, min(most - 1, high if low >= 0 else inf))
+
+
+def recombined(value: Term) -> Int:
+    """A sum in which `x // d * d + x % d` is `x` again, and `x - x // d * d` is `x % d`, where `d` is no constant."""
+    weights = linear(value)[1]
+    for quotient in (atom for monomial in weights for atom in factors(monomial) if atom.op == "//"):
+        dividend, divisor = operands(quotient)
+        if isinstance(divisor, Term) and divisor.low >= 0:
+            times, rest = _multiples(split(value, quotient)[0], divisor)
+            other = value + times * (dividend - quotient * divisor - modulo(dividend, divisor))
+            if rest == 0 and times != 0 and (not isinstance(other, Term) or other.size < value.size):
+                return other
+    return value
 
 
 def minimum(left: Int, right: Int) -> Int:
