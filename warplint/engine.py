@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Collection, Mapping, Sequence
+import time
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -23,6 +24,7 @@ from warplint.sightings import Analysis, Sighting, merged_findings
 _SYNTAX_SPEED = 5_000_000
 _ANALYSIS_SPEED = 50_000
 _SYNTAX_BYTES_HERE = 300_000
+_SAVE_SECONDS = 3
 
 
 def analyse(
@@ -35,13 +37,15 @@ def analyse(
     """Findings with a place in a `named` file. Launches and helpers are looked up in all of `project`."""
     wanted = frozenset(map(str, named))
     texts = {str(path): text for path, text in overlays.items()}
-    engine = _Engine([*wanted, *map(str, project)], texts, options, progress)
-    result = Result(errors=engine.syntax_failures(wanted), files=len(wanted))
-    engine.analyse(wanted)
+    engine = _Engine(wanted, list(map(str, project)), texts, options, progress)
+    result = Result(errors=engine.syntax_failures(), files=len(wanted))
+    engine.analyse(engine.homes_among(wanted), wanted)
     # Kernels that have nothing to do with the named files can still share a cause, and so a finding, with them.
-    if causes := {each.cause.path for each in engine.sightings() if each.touches(wanted)} - wanted:
-        engine.analyse(wanted | causes, named=wanted)
-    engine.save(wanted)
+    followed: frozenset[str] = frozenset()
+    while not (leads := wanted | {each.cause.path for each in engine.sightings() if each.touches(wanted)}) <= followed:
+        engine.analyse(engine.homes_near(leads), leads)
+        followed = leads
+    engine.save()
     for finding in merged_findings(engine.sightings()):
         if any(place.path in wanted for place in (finding.place, *(related.place for related in finding.related))):
             result.findings.append(finding)
@@ -56,19 +60,21 @@ class _Engine:
 
     def __init__(
         self,
-        files: list[str],
+        named: frozenset[str],
+        project: list[str],
         overlays: Mapping[str, str],
         options: Options,
         progress: Callable[[int, int], None] | None,
     ) -> None:
-        self._options, self._progress = options, progress
+        self._named, self._options, self._progress = named, options, progress
+        files = [*named, *project]
         self._project = os.path.commonprefix(files).rpartition(os.sep)[0]
         self._loaded: dict[str, tuple[Record, Any]] = {}
         self._index = Index(files, overlays, self._load("index"))
         self.analyses: dict[str, Analysis] = {}
 
-    def syntax_failures(self, paths: Collection[str]) -> list[Failure]:
-        index = self._index
+    def syntax_failures(self) -> list[Failure]:
+        index, paths = self._index, self._named
         unknown = [path for path in paths if index.facts[path]["syntax"] is None]
         failures = {
             path: codec.decode(known) for path in paths if (known := index.facts[path]["syntax"] or SOUND) != SOUND
@@ -88,10 +94,22 @@ class _Engine:
                     index.note_syntax(path, codec.encode(failures[path]))
         return [failure for path in sorted(failures) for failure in failures[path]]
 
-    def analyse(self, wanted: frozenset[str], named: frozenset[str] | None = None) -> None:
-        """Add to `analyses` each home whose kernels have to do with a wanted file."""
+    def homes_among(self, paths: Collection[str]) -> set[str]:
+        facts = self._index.facts
+        return {path for path in paths if facts[path]["kernels"] or (facts[path]["copies"] and path in self._named)}
+
+    def homes_near(self, wanted: Collection[str]) -> set[str]:
+        """Those that share a user with a wanted file. Only they can be launched with a value from it."""
+        index = self._index
+        homes = self.homes_among(index.needed_by(index.users_of(wanted)))
+        if only := [name.encode() for name in self._options.only_kernels]:
+            return {home for home in homes if any(map(index.searchable(home).__contains__, only))}
+        return homes
+
+    def analyse(self, homes: set[str], wanted: frozenset[str]) -> None:
+        """Add to `analyses` each of the homes whose kernels have to do with a wanted file."""
         pending = []
-        for home in self._homes_near(wanted, named or wanted) - self.analyses.keys():
+        for home in homes - self.analyses.keys():
             entry = self._ledger.entries.get(home)
             if entry and wanted.isdisjoint(entry["parsed"]):
                 continue
@@ -103,34 +121,30 @@ class _Engine:
             return
         from warplint.tasks import Analyst
 
-        answers = self._run(Analyst(self._index, self._options, wanted), pending, _ANALYSIS_SPEED)
+        likely = {home for home in pending if home in self._ledger.entries or self._index.imports_any(home, wanted)}
+        answers = self._run(Analyst(self._index, self._options, wanted, likely), pending, _ANALYSIS_SPEED)
+        saved_at = time.monotonic()
         for done, (home, answer) in enumerate(answers, 1):
             analysis, entry = (Analysis(errors=[_crashed(home, answer)]), None) if isinstance(answer, Crash) else answer
-            if analysis:
+            if analysis and not (entry and wanted.isdisjoint(entry["parsed"])):
                 self.analyses[home] = analysis
             if entry:
                 self._ledger.entries[home] = entry
+            if time.monotonic() > saved_at + _SAVE_SECONDS:  # so that a run that is stopped was not in vain
+                self.save()
+                saved_at = time.monotonic()
             if self._progress:
                 self._progress(done, len(pending))
 
     def sightings(self) -> list[Sighting]:
         return [each for _, analysis in sorted(self.analyses.items()) for each in analysis.sightings]
 
-    def save(self, named: Collection[str]) -> None:
+    def save(self) -> None:
         """A file that was edited during the run may have been read in either state, so then nothing is kept."""
         for kind, (record, old) in self._loaded.items():
             new = (self._index if kind == "index" else self._ledger).to_json()
-            if new != old and self._index.is_current(named if kind == "index" else self._index.facts):
+            if new != old and self._index.is_current(self._named if kind == "index" else self._index.facts):
                 record.write(new)
-
-    def _homes_near(self, wanted: Collection[str], named: Collection[str]) -> set[str]:
-        """Those that share a user with a wanted file. Only they can be launched with a value from it."""
-        index, facts = self._index, self._index.facts
-        near = index.needed_by(index.users_of(wanted))
-        homes = {path for path in near if facts[path]["kernels"] or (facts[path]["copies"] and path in named)}
-        if only := [name.encode() for name in self._options.only_kernels]:
-            return {home for home in homes if home in named or any(map(index.searchable(home).__contains__, only))}
-        return homes
 
     @cached_property
     def _ledger(self) -> Ledger:
@@ -145,7 +159,7 @@ class _Engine:
         self._loaded[kind] = record, record.read()
         return self._loaded[kind][1]
 
-    def _run(self, work: Callable[[str], Any], paths: list[str], speed: int) -> Any:
+    def _run(self, work: Callable[[str], Any], paths: list[str], speed: int) -> Iterator[tuple[str, Any]]:
         largest_first = sorted(paths, key=lambda path: (-self._size([path]), path))
         return run_all(work, largest_first, self._options.jobs, self._size(paths) / speed)
 

@@ -39,11 +39,12 @@ def syntax_failures(overlays: Mapping[str, str], path: str, ask_libcst: bool = T
 
 
 class Analyst:
-    """Analyses the kernels of a file, if they have to do with one of the `wanted` files."""
+    """Analyses the kernels of a file, if they have to do with one of the `wanted` files, or are `likely` to."""
 
-    def __init__(self, index: Index, options: Options, wanted: frozenset[str]) -> None:
+    def __init__(self, index: Index, options: Options, wanted: frozenset[str], likely: set[str]) -> None:
         self._saved: Any = index.to_json()
         self._overlays, self._options, self._wanted = index.overlays, options, wanted
+        self._likely = wanted | likely
         self._parser: Parsed | None = None
         self._kept: dict[str, int] = {}  # the size of each file that `_parser` holds
         self._touched: set[str] = set()
@@ -72,7 +73,7 @@ class Analyst:
         from warplint.host.survey import Survey
         from warplint.job import analyse_file
 
-        if home not in self._wanted:  # finding the launches costs far less than checking them
+        if home not in self._likely:  # finding the launches costs less than checking them
             Survey(Program(self._sources, self._parsed, self._options), Path(home)).find()
             if self._wanted.isdisjoint(self._touched):
                 return None

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Set
 from functools import cached_property, lru_cache
 from typing import Any, TypedDict
 
@@ -51,6 +51,9 @@ class Index:
     def users_of(self, paths: Iterable[str]) -> set[str]:
         """The files and all that import them, however indirectly."""
         return reachable(paths, self._importers)
+
+    def imports_any(self, path: str, others: Set[str]) -> bool:
+        return not others.isdisjoint(self._imports[path])
 
     def note_syntax(self, path: str, failures: str) -> None:
         if self.facts[path]["digest"]:
