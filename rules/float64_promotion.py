@@ -40,8 +40,9 @@ def column_sums(table, sums):
 
 A float32 sum rounds more than a float64 one; where that matters, write `float64(0)`, which is not reported. Nor is a
 kernel that is given a float64 array, or a single step such as `a[i] = a[i] * 2`, which the compiler narrows again.
-The data must be known to be float32, from a launch, a signature or a cast. Scalar arguments and integer variables
-promote too, and are not reported. CuPy's kernels are not judged: there a Python float is a float32.
+The data must be known to be float32, from a launch, a signature or a cast. Scalar arguments, integer variables and
+globals that are imported or computed may promote too, and are not reported. CuPy's kernels are not judged: there a
+Python float is a float32.
 """
 
 import struct

@@ -48,9 +48,11 @@ def run(x):
 
 Only values that the code fixes or passes are judged: a grid that would be too large for some input is not reported.
 A signature is read where it is a string, or is written out in the decorator, and only for numba-cuda. An array's
-layout is not compared, and integers that differ only in sign pass.
+layout is not compared, and integers that differ only in sign pass. Neither a signature nor a missing `[grid, block]`
+is judged under a condition that warplint cannot decide. numba-cuda-mlir's shared memory is not judged.
 """
 
+import re
 from collections.abc import Iterator
 from math import prod
 from typing import Any
@@ -65,8 +67,10 @@ from warplint.rule_api import (
     Subject,
     Term,
     Type,
+    code_mentions,
     declared_signatures,
     dimensions,
+    is_certain,
     limits,
     of_argument,
     sources_of,
@@ -74,6 +78,8 @@ from warplint.rule_api import (
 )
 
 _CUPY_KEYWORDS = ("grid", "block", "args", "shared_mem", "stream")
+_RETYPING = r"\.(?:shape|dtype)\s*=[^=]|\.resize_?\(|squeeze_\(|set_default_(?:dtype|tensor_type)"
+_FILLED_WITH = r"\b(?:array|full|linspace)\((?:\([^()]*\)|[^()])*\b{}\("  # the host keeps no scalar's width
 
 
 def check(subject: Subject) -> Iterator[Report]:
@@ -91,30 +97,36 @@ def check(subject: Subject) -> Iterator[Report]:
             )
             return
         yield from _signature_mismatch(subject, Site(launch.span))
-    yield from _shared_memory(subject)
+    if launch.kernel.jitted.dialect in (NUMBA_CUDA, CUPY_JIT):  # numba-cuda-mlir asks the GPU for more by itself
+        yield from _shared_memory(subject)
 
 
 def _faults(subject: Subject) -> Iterator[tuple[str, str, Any]]:
     launch = subject.launch
     configuration, name = launch.configuration, launch.kernel.definition.name
-    is_cupy = launch.kernel.jitted.dialect == CUPY_JIT
+    dialect = launch.kernel.jitted.dialect
+    is_cupy, is_mlir = dialect == CUPY_JIT, dialect not in (CUPY_JIT, NUMBA_CUDA)
     keywords = [keyword for keyword in launch.keywords if not is_cupy or keyword not in _CUPY_KEYWORDS]
     if is_cupy and configuration:
         yield from _cupy_faults(configuration, in_brackets=launch.configured_at is not launch.span)
     if not configuration:
-        if len(keywords) < len(launch.keywords):
-            return
-        yield f"`{name}` is called with no grid and block", f"write `{name}[grid, block](...)`", None
+        if len(keywords) == len(launch.keywords) and is_certain(launch) and _is_called_by_the_host(subject):
+            yield f"`{name}` is called with no grid and block", f"write `{name}[grid, block](...)`", None
         return
-    if len(configuration) > 4 or (len(configuration) == 1 and isinstance(configuration[0], int | float)):
+    most = 5 if is_mlir else 4  # the fifth is a cluster
+    if len(configuration) > most or (len(configuration) == 1 and isinstance(configuration[0], int | float)):
         yield (
-            "a launch takes two to four items in its brackets",
+            f"a launch takes 2 to {most} items in its brackets",
             "write `[grid, block]`, then a stream and shared bytes if needed",
             None,
         )
     if len(configuration) > 1 and not (launch.forall and configuration[0] == 0):
-        yield from _size_faults("grid", configuration[0], limits.MAX_GRID)
-        yield from _size_faults("block", configuration[1], limits.MAX_BLOCK)
+        for what, value, maxima in zip(
+            ("grid", "block"), configuration, (limits.MAX_GRID, limits.MAX_BLOCK), strict=False
+        ):
+            if isinstance(value, list) and not is_mlir:
+                yield f"the {what} is a list", "make it a tuple", value
+            yield from _size_faults(what, value, maxima)
     if keywords:
         yield "a launch takes no keyword arguments", f"pass `{keywords[0]}` by position", None
     parameters = launch.kernel.definition.parameters
@@ -130,6 +142,15 @@ def _faults(subject: Subject) -> Iterator[tuple[str, str, Any]]:
         )
 
 
+def _is_called_by_the_host(subject: Subject) -> bool:
+    """A function that is decorated or handed on may be compiled itself, and then its calls are device calls."""
+    caller = subject.launch.function
+    if caller is None:
+        return True
+    handed_on = rf"(?:[(\[,=]|return)\s*[\w.]*\b{re.escape(caller.name)}\b\s*[,)\]\n]|\bjit_module\b"
+    return not (caller.decorators or caller.name == "<lambda>" or code_mentions(subject.launch, handed_on))
+
+
 def _cupy_faults(configuration: tuple[Any, ...], in_brackets: bool) -> Iterator[tuple[str, str, Any]]:
     if in_brackets and len(configuration) == 3:
         yield "CuPy takes only a grid and a block in brackets", "pass `stream=` or `shared_mem=` to the call", None
@@ -143,6 +164,8 @@ def _signature_mismatch(subject: Subject, site: Site) -> Iterator[Report]:
     jitted, parameters = launch.kernel.jitted, launch.kernel.definition.parameters
     if jitted.dialect != NUMBA_CUDA or launch.args is None or len(launch.args) != len(parameters):
         return
+    if not is_certain(launch):
+        return
     passed = [of_argument(value) for value in launch.args]
     misfits = [
         [trio for trio in zip(parameters, passed, signature, strict=True) if _differ(*trio[1:])]
@@ -150,6 +173,8 @@ def _signature_mismatch(subject: Subject, site: Site) -> Iterator[Report]:
     ]
     if misfits and all(misfits):
         parameter, given, declared = min(misfits, key=len)[0]
+        if code_mentions(launch, f"{_RETYPING}|{_FILLED_WITH.format(declared.dtype.name)}"):
+            return
         which, effect = (
             ("signature", "the kernel misreads the array")
             if len(misfits) == 1
@@ -180,8 +205,6 @@ def _described(array: Type) -> str:
 
 def _size_faults(what: str, value: Any, maxima: tuple[int, ...]) -> Iterator[tuple[str, str, Any]]:
     sizes = dimensions(value)
-    if isinstance(value, list):
-        yield f"the {what} is a list", "make it a tuple", value
     if not 1 <= len(sizes) <= 3:
         yield f"the {what} has {len(sizes)} axes", "use one to three", value
     if what == "block" and all(isinstance(size, int) for size in sizes) and prod(sizes) > limits.MAX_THREADS:

@@ -138,6 +138,8 @@ def _fault(found: Compiled, dialect: str) -> Fault | None:
             return Fault("a kernel cannot be a generator", "store the values in an array that the launch passes")
         case syntax.Try() if any(isinstance(part, syntax.Subscript | syntax.Call) for part in syntax.walk(node.body)):
             return Fault("a kernel cannot compile a `try` statement", "test for the error with `if`")
+        case syntax.Import(module="pdb"):  # how a kernel is debugged in the simulator
+            return None
         case syntax.With() if is_old:
             return Fault("a kernel cannot compile a `with` statement", "do that on the host")
         case _ if type(node) in _STATEMENTS:

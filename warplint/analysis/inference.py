@@ -13,7 +13,7 @@ from functools import reduce
 
 from warplint.analysis import static_types
 from warplint.analysis.library_types import attribute_type, external_type, result_type
-from warplint.analysis.static_types import INDEX, UNKNOWN, VARYING, Known, Type, of_constant, unified
+from warplint.analysis.static_types import INDEX, UNKNOWN, VARYING, Known, Type, of_any_width, of_constant, unified
 from warplint.host.launch import Kernel
 from warplint.ir import syntax
 from warplint.ir.syntax import Node, Span
@@ -238,7 +238,10 @@ class _Walk:
         if node.name in self.locals:
             return UNKNOWN
         found = self.inference.kernel.graph.frozen.get((self.function, node.name), Unknown(node.name))
-        return external_type(found.name, node.span) if isinstance(found, External) else of_constant(found, node.span)
+        if isinstance(found, External):
+            return external_type(found.name, node.span)
+        constant = of_constant(found, node.span)
+        return constant if constant.is_float and _is_written_out(self.function, node.name) else of_any_width(constant)
 
     def _operation(self, node: syntax.Operation) -> Type:
         if node.operator in ("and", "or", "if"):
@@ -290,10 +293,22 @@ class _Walk:
         passed = dict(zip([each.name for each in parameters], args, strict=False)) | keywords
         if callee.signatures:  # it is compiled for those, and the arguments are converted
             passed = {each.name: VARYING for each in parameters}
-        defaults = {name: of_constant(value) for name, value in function.defaults.items()}
+        defaults = {name: of_any_width(of_constant(value)) for name, value in function.defaults.items()}
         arguments = tuple(passed.get(each.name) or defaults.get(each.name, UNKNOWN) for each in parameters)
         body = self.body.callees[node] = self.inference.body(function, arguments)
         return VARYING if callee.signatures else body.result
+
+
+def _is_written_out(function: Function, name: str) -> bool:
+    """Whether a global is set from literals alone, in the function's own module, and so is a Python number."""
+    module = getattr(function.scope, "module", None)
+    values = [
+        node.value
+        for node in getattr(module, "body", ())
+        if isinstance(node, syntax.Assign) and name in syntax.assigned_names([node])
+    ]
+    are_literals = all(isinstance(part, syntax.Literal | syntax.Operation) for part in syntax.walk(values))
+    return function.scope is module and bool(values) and are_literals
 
 
 def _is_starred(node: Node) -> bool:

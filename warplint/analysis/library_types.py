@@ -36,7 +36,9 @@ def attribute_type(owner: Type, name: str, span: Span) -> Type:
         return external_type(f"{owner.value.name}.{name}", span)
     if isinstance(owner.value, Scope):
         member = owner.value.lookup(name)
-        found = external_type(member.name, span) if isinstance(member, External) else of_constant(member, span)
+        if isinstance(member, External):
+            return external_type(member.name, span)
+        found = static_types.of_any_width(of_constant(member, span))
         return replace(found, known=Known.COMPUTED) if found.name == "int" and found.known is Known.LITERAL else found
     if owner.name == "array":
         match name:
@@ -88,7 +90,7 @@ def result_type(callee: Value, args: Sequence[Type], keywords: Mapping[str, Type
     if len(args) == 1 and first.name != "array":
         if name in _KEEP_THE_FLOAT or name == "float" or (name in _ROUNDING and dialect == NUMBA_CUDA):
             return replace(first, known=known, value=None) if first.is_float else Type("float", known, origin=span)
-        if name == "abs":
+        if name == "abs" and first.name != "bool":
             return replace(first, known=known, value=None)
         if dtype := dtype_of(callee):
             return static_types.number_of(dtype, known, span)

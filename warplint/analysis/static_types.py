@@ -96,6 +96,13 @@ def of_constant(value: Value, origin: Span | None = None) -> Type:
     return Type("object", Known.LITERAL, value)
 
 
+def of_any_width(constant: Type) -> Type:
+    """A value from the host, which does not tell a NumPy float32 from Python's float."""
+    if constant.is_float:
+        return Type("float", constant.known, constant.value, origin=constant.origin)
+    return replace(constant, items=tuple(map(of_any_width, constant.items)))
+
+
 def of_argument(value: Value) -> Type:
     """A value that a launch passes."""
     match value:
@@ -108,7 +115,7 @@ def of_argument(value: Value) -> Type:
         case OpenArray():
             return array_of(value.dtype, None)
         case float():
-            return Type("float", Known.AT_RUN_TIME)  # the host does not tell a NumPy float32 from Python's
+            return Type("float", Known.AT_RUN_TIME)
         case int():
             return INDEX
         case None:
