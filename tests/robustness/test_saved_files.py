@@ -82,8 +82,8 @@ def test_links_that_loop_or_dangle_and_pipes_stop_no_walk():
     os.mkfifo("pipe.py")
     result = warplint.check()
     assert (found(result), result.errors) == ([("src/a.py", 8, "out-of-bounds")], [])
-    messages = [each.message for each in warplint.check("self.py", "gone.py").errors]
-    assert len(messages) == 2 and all(each.startswith("cannot read: ") for each in messages)
+    messages = [each.message for each in warplint.check("self.py", "gone.py", "pipe.py").errors]
+    assert len(messages) == 3 and all(each.startswith("cannot read: ") for each in messages)
 
 
 @pytest.mark.skipif(sys.platform == "win32" or os.geteuid() == 0, reason="permissions must apply")

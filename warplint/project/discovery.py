@@ -42,9 +42,12 @@ class Discovery:
         failures: list[Failure] = []
         for path in paths:
             try:
-                is_folder = path not in unsaved and stat.S_ISDIR(path.stat().st_mode)
+                mode = stat.S_IFREG if path in unsaved else path.stat().st_mode
             except OSError as error:
                 failures.append(_unreadable(path, error))
+                continue
+            if not (is_folder := stat.S_ISDIR(mode)) and not stat.S_ISREG(mode):  # a pipe can be read only once
+                failures.append(Failure("input", Place(str(path)), "cannot read: not a file; name standard input as -"))
                 continue
             if self._is_forced_out(path, is_folder):
                 continue
