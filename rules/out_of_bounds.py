@@ -51,6 +51,7 @@ from warplint.rule_api import (
     Index,
     Int,
     Report,
+    Role,
     Rule,
     Seen,
     Subject,
@@ -72,7 +73,9 @@ def check(subject: Subject) -> Iterator[Report]:
         if _only_tail_can_exceed(subject, access, index):
             return exposed(index.value).isdisjoint(subject.trace.block_symbols)
         prover = subject.search.prover(access.mask)
-        return prover.nonnegative(index.length - 1 - index.value) and prover.nonnegative(index.value + index.length)
+        lengths = [index.length, *_lengths_like(access, index)]
+        below = any(prover.nonnegative(length - 1 - index.value) for length in lengths)
+        return below and prover.nonnegative(index.value + index.length)
 
     done = set()
     for access, index in indices_to_judge(subject, is_safe):
@@ -86,6 +89,13 @@ def check(subject: Subject) -> Iterator[Report]:
                 report.cause = cause
                 done.update([access.op] * report.confirmed)
                 yield report
+
+
+def _lengths_like(access: Access, index: Index) -> list[Symbol]:
+    """An array of unknown length that guards one of fixed length is taken to be no longer than it."""
+    if access.buffer.space != "global" or not isinstance(index.length, int):
+        return []
+    return [each for each in inputs_of(access.mask) if each.role is Role.LENGTH and not each.given]
 
 
 def _only_tail_can_exceed(subject: Subject, access: Access, index: Index) -> bool:

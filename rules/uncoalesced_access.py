@@ -39,6 +39,7 @@ rows.
 """
 
 from collections.abc import Iterator
+from itertools import pairwise
 
 from warplint.rule_api import (
     Access,
@@ -57,54 +58,62 @@ from warplint.rule_api import (
 from ._strides import is_halo, lane_part, strided
 
 MIN_SECTORS = 8
+MAX_REPLAYS = 4
 WHOLE_ROW_BYTES = {"read": 32, "write": 16, "atomic": 16}
 
 
 def check(subject: Subject) -> Iterator[Report]:
     if "layout" in subject.reported:
         return
-    verdicts: dict[object, Report | None] = {}
+    costly: dict[object, bool] = {}
+    first, replays = None, 0
     for access in strided(subject, "global"):
         key = (access.buffer, lane_part(subject, access), access.mask, access.kind)
-        if key not in verdicts:
-            verdicts[key] = _judge(subject, access)
-        if report := verdicts[key]:
-            yield report if report.site is access.site else Report(access.site, report.message, cause="layout")
+        if key not in costly:
+            sample = _costly_sample(subject, access)
+            costly[key] = sample is not None
+            if sample and not first and (replays := replays + 1) <= MAX_REPLAYS:
+                first = _replayed(subject, access, sample)
+        if first and costly[key]:  # the others are only its related places
+            yield first if first.site is access.site else Report(access.site, first.message, cause="layout")
 
 
 def _is_costly(subject: Subject, cost: memory.GlobalCost) -> bool:
     return cost.sectors >= max(MIN_SECTORS, subject.thresholds.sector_ratio * cost.needed)
 
 
-def _judge(subject: Subject, access: Access) -> Report | None:
-    itemsize = access.cell.dtype.itemsize
+def _costly_sample(subject: Subject, access: Access) -> Sample | None:
     if is_halo(subject, access) or (sample := fullest(subject, access)) is None:
         return None
     addresses = list(sample.of(access.cell.address).values())
-    if not _is_costly(subject, memory.global_cost(addresses, itemsize)) or _uses_short_row(
-        subject, access, sample, addresses
-    ):
-        return None
+    costly = _is_costly(subject, memory.global_cost(addresses, access.cell.dtype.itemsize))
+    return sample if costly and not _uses_short_row(subject, access, sample, addresses) else None
+
+
+def _replayed(subject: Subject, access: Access, sample: Sample) -> Report | None:
+    name, itemsize = subject.name_of(access.buffer), access.cell.dtype.itemsize
+    verb = "update" if access.kind == "atomic" else access.kind
     for lanes in replayed_requests(subject, access, sample):
         cost = memory.global_cost([seen.address for seen in lanes], itemsize)
         if _is_costly(subject, cost):
-            name, indices = subject.name_of(access.buffer), access.cell.indices
-            steps = [
-                abs(b.address - a.address) for a, b in zip(lanes, lanes[1:], strict=False) if a.address != b.address
-            ]
-            fast = 0 if access.cell.frame.strides[0] == itemsize else len(indices) - 1
+            step = next(abs(b.address - a.address) for a, b in pairwise(lanes) if a.address != b.address)
             return Report(
                 access.site,
-                f"a warp's {'update' if access.kind == 'atomic' else access.kind} of `{name}` touches {cost.sectors} sectors where {cost.needed} would do",
-                label=f"neighbouring lanes are {steps[0]:,} bytes apart",
-                help=f"put the index that changes with `threadIdx.x` {'first' if fast == 0 else 'last'}, or store `{name}` transposed"
-                if len(indices) > 1
-                else "let neighbouring threads take neighbouring elements, as a grid-stride loop does",
+                f"a warp's {verb} of `{name}` touches {cost.sectors} sectors where {cost.needed} would do",
+                label=f"neighbouring lanes are {step:,} bytes apart",
+                help=_help(name, access),
                 witness=subject.witness(sample.example, [seen.thread for seen in lanes]),
                 assumptions=[f"`{name}` is in C order, with 4-byte items"] if access.cell.dtype.kind is None else [],
                 cause="layout",
             )
     return None
+
+
+def _help(name: str, access: Access) -> str:
+    if len(access.cell.indices) < 2:
+        return "let neighbouring threads take neighbouring elements, as a grid-stride loop does"
+    where = "first" if access.cell.frame.strides[0] == access.cell.dtype.itemsize else "last"
+    return f"put the index that changes with `threadIdx.x` {where}, or store `{name}` transposed"
 
 
 def _uses_short_row(subject: Subject, access: Access, sample: Sample, addresses: list[int]) -> bool:

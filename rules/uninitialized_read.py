@@ -43,6 +43,7 @@ An array that is written at loaded indices is not judged. A device array counts 
 """
 
 from collections.abc import Iterator
+from itertools import islice
 
 from warplint.rule_api import (
     Access,
@@ -64,6 +65,7 @@ from warplint.rule_api import (
 )
 
 MAX_WRITERS = 64
+MAX_REPLAYS = 3
 _KINDS = {"shared": "shared array", "local": "local array", "global": "fresh device array"}
 
 
@@ -73,7 +75,7 @@ def check(subject: Subject) -> Iterator[Report]:
         cause = buffer.span or subject.name_of(buffer)
         if starts_unset and buffer not in subject.trace.escaped and cause not in subject.reported:
             doubtful = None
-            for report in _reports(subject, accesses):
+            for report in islice(_reports(subject, accesses), MAX_REPLAYS):
                 report.cause = cause
                 if report.confirmed or doubtful is None:
                     doubtful = report

@@ -10,6 +10,7 @@ _KEEPS_INTEGERS = frozenset(["+", "-", "*", "neg", "min", "max", "abs", "select"
 _NEEDS_INTEGERS = frozenset(["&", "|", "^", "<<", ">>", "range count", "range continues"])
 _COMPARISONS = frozenset(["<", "<=", ">", ">=", "==", "!="])
 _INDEXING = (Code.GET, Code.SET, Code.ATOMIC)
+_UNSEEN = (Code.OPAQUE, Code.CALL)
 _ARRAY_ATTRIBUTES = ("shape", "size", "__len__", "ndim", "strides", "dtype", "T", "itemsize")
 
 
@@ -29,9 +30,11 @@ class Usage:
         self.ops = list(graph.ops())
         self.ranks = self._ranks()
         self.indexed = {op.args[0] for op in self.ops if op.code in _INDEXING}
+        self.operands = {arg for op in self.ops if op.code is Code.APPLY for arg in op.args}
         self.unpacked = self._unpacked()
         self.integers = self._integers()
         self.steering = self._steering()
+        self.on_numbers = self._on_numbers()
         self.written = self._written()
         self.ids: set[tuple[str, int]] = {op.data for op in self.ops if op.code is Code.ID}
         tested = {arg for op in self.ops if op.code is Code.APPLY and op.data in ("is", "is not") for arg in op.args}
@@ -46,7 +49,7 @@ class Usage:
             if op.code is Code.GET and op.data and op.args[0].code is Code.PARAMETER:
                 uses = items.setdefault(op.args[0], {})
                 uses[op.args[1].data] = max(uses.get(op.args[1].data, op), op, key=lambda use: self.ranks.get(use, 0))
-            elif op.code is not Code.OPAQUE:
+            elif op.code not in _UNSEEN:
                 otherwise_used.update(op.args)
         return {op: uses for op, uses in items.items() if op not in otherwise_used}
 
@@ -132,6 +135,19 @@ class Usage:
         roots += [arg for op in self.ops if op.code is Code.WARP for arg in op.args[::2]]
         return closure(roots, lambda op: op.args)
 
+    def _on_numbers(self) -> set[Op]:
+        """The calls out of sight that are given no array, as far as the kernel shows. They touch none of its memory."""
+        calls = self.graph.having(Code.CALL)
+        numbers = self.operands | self.integers | {op.args[2] for op in self.ops if op.code is Code.SET}
+        cells = {op.args[0] for op in self.ops if op.code is Code.SET or (op.code is Code.GET and op in numbers)}
+
+        def is_number(op: Op) -> bool:
+            if op.code in (Code.PARAMETER, Code.GET):
+                return op not in self.ranks and (op in numbers or (op.code is Code.GET and op.args[0] in cells))
+            return op.code not in (Code.ALLOCATE, Code.TUPLE, Code.OPAQUE) and op not in self.ranks
+
+        return {op for op in calls if op.args and all(map(is_number, op.args))}
+
     def _written(self) -> set[Op]:
         """The values that may be an array that the kernel writes, or a view of one."""
         roots = [
@@ -139,7 +155,7 @@ class Usage:
             for op in self.ops
             if op.code in (Code.SET, Code.ATOMIC) or (op.code is Code.METHOD and op.data == "fill")
         ]
-        roots += [arg for op in self.ops if op.code is Code.OPAQUE for arg in op.args]
+        roots += [arg for op in self.ops if op.code in _UNSEEN and op not in self.on_numbers for arg in op.args]
         return closure(roots, lambda op: op.args[:1] if op.code in (Code.GET, Code.METHOD) else op.args)
 
 

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Hashable, Iterable
+from functools import lru_cache
 from itertools import permutations
 
 from warplint import terms
@@ -25,12 +26,13 @@ def is_loaded(term: Term) -> bool:
     return term.op == "function" and bool(term.traits & Trait.DATA)
 
 
-def exposed(*values: object) -> set[Symbol]:
+@lru_cache(maxsize=4096)
+def exposed(*values: Hashable) -> frozenset[Symbol]:
     """The threads, blocks and rounds that a value depends on other than by what it loads."""
     if not terms.traits_of(*values) & Trait.DATA:
-        return {symbol for symbol in terms.symbols_of(*values) if symbol.role in _POSITION_ROLES}
+        return frozenset(symbol for symbol in terms.symbols_of(*values) if symbol.role in _POSITION_ROLES)
     parts = terms.subterms(values, lambda term: not is_loaded(term))
-    return {part for part in parts if isinstance(part, Symbol) and part.role in _POSITION_ROLES}
+    return frozenset(part for part in parts if isinstance(part, Symbol) and part.role in _POSITION_ROLES)
 
 
 class Inputs:

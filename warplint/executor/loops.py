@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from math import inf
 
 from warplint import terms
@@ -223,7 +224,7 @@ class _Executor(Symbolic):
         counter, trace = model.counter, self.trace
         entered = set(terms.conjuncts(entry.mask))
         stay = [part for part in terms.conjuncts(again.mask) if part not in entered]
-        falling = {part for part in stay if _falls(part, counter)}
+        falling = frozenset(part for part in stay if _falls(part, counter))
         if not any(not part.traits & Trait.DATA for part in falling) and terms.traits_of(*stay) & Trait.DATA:
             trace.ended_by_data.add(counter)
         for position, term in model.open.items():
@@ -234,20 +235,23 @@ class _Executor(Symbolic):
                 trace.recurrences[term.data[0]] = Recurrence(term, counter, *ends)
         in_round = Phase(*(after - before for after, before in zip(self.passed, passed, strict=True)))
         earlier = Phase(*(self._sum_of_rounds(each, counter) for each in phase_under(in_round, again.mask)))
-        survived: dict[Truth, Truth] = {}
+
+        @cache
+        def survived(implied: frozenset[Term]) -> Truth:
+            return _survived([part for part in stay if part not in implied], counter)
+
+        @cache
+        def in_any_round(mask: Truth) -> Truth:
+            return terms.all_of(mask, survived(falling.intersection(terms.conjuncts(mask))))
+
         for event in trace.events[start:]:
-            if event.mask not in survived:
-                implied = falling.intersection(terms.conjuncts(event.mask))
-                survived[event.mask] = terms.all_of(
-                    event.mask, _survived([part for part in stay if part not in implied], counter)
-                )
-            event.mask = survived[event.mask]
+            event.mask = in_any_round(event.mask)
             event.phase = Phase(*(own + before for own, before in zip(event.phase, earlier, strict=True)))
         counted = trips is not None and not loop.leaves_early
         last: Int = trips if counted else self._last_round(entry, stay, done, counter)
         for target, arrivals in done.exits.items():
             for arrival in arrivals:
-                mask = entry.mask if counted else terms.all_of(arrival.mask, _survived(stay, counter))
+                mask = entry.mask if counted else terms.all_of(arrival.mask, survived(frozenset()))
                 values = [_at(value, counter, last) for value in arrival.values]
                 if (mask := substituted(mask, {counter: last})) is not False:
                     exits.setdefault(target, []).append(Incoming(mask, values))

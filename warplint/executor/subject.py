@@ -108,12 +108,13 @@ class Subject:
             symbols = exposed(*indices)
             tests = terms.subterms(terms.conjuncts(event.mask), lambda term: term.op in ("and", "or", "not"))
             ended = symbols & self.trace.ended_by_data
-            tests = (test for test in tests if not self._is_about_last_round(test))
             sources += [
                 test
                 for test in tests
                 if test.op in _COMPARISONS
+                and test.traits & Trait.DATA
                 and (not exposed(test).isdisjoint(symbols) or not ended.isdisjoint(test.symbols))
+                and not self._is_about_last_round(test)
             ]
         return [term for term in terms.subterms(sources, lambda term: not is_loaded(term)) if is_loaded(term)]
 

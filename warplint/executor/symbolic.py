@@ -158,6 +158,8 @@ class Symbolic(Machine):
             holds = terms.any_of(terms.negate(self.mask), self.truth(args[0]))
             self.trace.assumed[op.data] = terms.all_of(self.trace.assumed.get(op.data, True), holds)
             return None
+        if op in self.usage.on_numbers and all(isinstance(arg, _NUMBERS) for arg in args):
+            return self.data(op, args)
         if op.code is Code.APPLY:
             result = self.compute(op, list(map(self._shortened, args)))
             return terms.recombined(result) if op.data in ("+", "-") and isinstance(result, Term) else result
@@ -269,9 +271,9 @@ class Symbolic(Machine):
         return terms.function(name, scope, self._kind(op), Trait.DATA | Trait.INEXACT)
 
     def unknown(self, op: Op, what: str, args: Sequence[Value]) -> Value:
-        if not terms.traits_of(*args) & Trait.UNKNOWN or op.code is Code.OPAQUE:
+        if not terms.traits_of(*args) & Trait.UNKNOWN or op.code in (Code.OPAQUE, Code.CALL):
             self.trace.gaps.append((f"{what} is not understood", op.site))
-        if op.code is Code.OPAQUE:  # it may hold a barrier
+        if op.code in (Code.OPAQUE, Code.CALL):  # it may hold a barrier
             self._pass(0, 1, 0)
         self.trace.escaped.update(array.buffer for array in arrays_in(tuple(args)))
         return self.opaque(self.everyone, self._kind(op), Trait.UNKNOWN | Trait.DATA)

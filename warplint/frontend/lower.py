@@ -67,7 +67,7 @@ class _Frame(Calls):
                     arms = (partial(self.statements, arm) for arm in (node.body, node.orelse))
                     self.fork(self.value(node.test), node.test, *arms)
                 case syntax.Assume():
-                    self.emit(Code.ASSUME, node.text, [self.value(node.test)], node)
+                    self.emit(Code.ASSUME, node.words, [self.value(node.test)], node)
                 case syntax.Loop():
                     self._loop(node)
                 case syntax.Leave():

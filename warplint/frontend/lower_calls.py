@@ -18,6 +18,7 @@ from warplint.ir.values import DType, External, Function, Jitted, dtype_of
 
 MAX_OPS = 20_000
 MAX_CALL_DEPTH = 16
+_LIBRARIES = ("numba", "numba_cuda_mlir", "cupyx", "cupy", "numpy")  # what they add to the tables could do anything
 
 
 @dataclass(eq=False)
@@ -98,7 +99,9 @@ class Calls(Expressions):
                 return self.inline(
                     function, (target.variables() if isinstance(target, Closure) else {}) | variables, node
                 )
-        return self.opaque(f"the call of `{node.callee.span.code()}`", node, [*args, *keywords.values()])
+        in_library = isinstance(target, External) and target.name.partition(".")[0] in _LIBRARIES
+        code = Code.OPAQUE if in_library or isinstance(target, Jitted | Function | Closure) else Code.CALL
+        return self.emit(code, f"the call of `{node.callee.span.code()}`", [*args, *keywords.values()], node)
 
     def _arguments(self, node: Node) -> list[Op]:
         if isinstance(node, syntax.Operation) and node.operator == "*" and len(node.operands) == 1:

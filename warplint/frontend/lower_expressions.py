@@ -129,7 +129,7 @@ class Expressions(ABC):
     def _frozen(self, name: str) -> Value:
         frozen = self.builder.graph.frozen
         if (self.function, name) not in frozen:
-            frozen[self.function, name] = self.function.scope.lookup(name)
+            frozen[self.function, name] = self.function.scope.compiled(name)
         return frozen[self.function, name]
 
     def _global(self, value: Value, node: Node) -> Op:

@@ -43,11 +43,10 @@ class Setup:
         return x, y, z
 
     def assuming(self, stated: Mapping[str, Truth]) -> Setup:
-        """With the conditions that comments in the kernel state, by their text."""
+        """With the conditions that comments in the kernel state, each under its wording."""
         if not stated:
             return self
-        said = [f"`{text}`, as a comment says" for text in stated]
-        return replace(self, facts=terms.all_of(self.facts, *stated.values()), assumptions=self.assumptions + said)
+        return replace(self, facts=terms.all_of(self.facts, *stated.values()), assumptions=[*self.assumptions, *stated])
 
     def substitute(self, values: terms.Values) -> Setup:
         if not values:
@@ -121,7 +120,8 @@ def _as_written(launch: Launch) -> Setup:
         arguments=arguments,
         shared_bytes=_shared_bytes(launch),
         facts=launch.path if preferred is False else preferred,
-    ).assuming(dict.fromkeys(launch.assumed, True))
+        assumptions=list(launch.assumed),
+    )
     if prod(size for size in setup.block if isinstance(size, int)) > MAX_THREADS:
         setup.block = setup.grid = ()
     passed_symbols = terms.symbols_of(
@@ -189,7 +189,7 @@ class _Binder:
             return tuple(self._item(f"{name}[{at}]", item, rank - 1) for at, item in enumerate(value))
         if value is None and name not in usage.needed:
             return value
-        if rank or isinstance(value, OpenArray):
+        if rank or (isinstance(value, OpenArray) and op not in usage.operands):
             is_constant = op in self.launch.kernel.graph.captured and op not in usage.written
             return self._array(name, value, rank, "constant" if is_constant else "global", op in usage.indexed)
         if not isinstance(value, int | float | complex | str | Term | View | Namespace | DType | Unknown | External):

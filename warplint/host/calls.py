@@ -63,6 +63,7 @@ class Calls(Expressions):
         self.frames = [Frame(None)]
         self.site: Span | None = None  # of the call that is being made
         self.opened: set[str] = set()  # the serial numbers in the names of the parameters that were left open
+        self.methods_behind: dict[Unknown, str] = {}  # the method of an input that returned each
         self.everywhere = False  # take both arms of every `if`
         self.generalising = False
         self.launches: list[Launch] = []
@@ -167,7 +168,10 @@ class Calls(Expressions):
             return result
         self.touch([*args, *keywords.values()])
         outside = isinstance(callee, External | Method | Unknown)
-        return self.unknown("()", outside and not self._may_configure(callee))
+        result = self.unknown("()", outside and not self._may_configure(callee))
+        if isinstance(callee, Method) and isinstance(callee.owner, Unknown):
+            self.methods_behind[result] = callee.name
+        return result
 
     @staticmethod
     def _may_configure(callee: Value) -> bool:

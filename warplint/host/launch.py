@@ -40,6 +40,6 @@ class Launch:
     patched: set[Buffer] = field(default_factory=set)  # arrays that the host or another launch writes too
     validated: frozenset[Symbol] = frozenset()
     loops: tuple[Loop, ...] = ()  # the host's loops around it
-    assumed: tuple[str, ...] = ()  # the conditions that comments on the way state
+    assumed: tuple[str, ...] = ()  # in words, what was taken on trust on the way
     generalised: bool = False  # the sizes that the caller passed were set free
     forall: bool = False

@@ -11,6 +11,7 @@ from warplint import terms
 from warplint.frontend.dialects import split_dialect
 from warplint.host import arrays
 from warplint.host.arrays import Keywords, is_array
+from warplint.host.ducks import supplied_function
 from warplint.host.objects import (
     MISSING,
     Bound,
@@ -115,6 +116,7 @@ def _of_numbers(run: Calls, module: str, name: str, args: list[Value]) -> Value:
 
 def compile_function(run: Calls, name: str, dialect: str, args: list[Value], keywords: Keywords) -> Value:
     """`cuda.jit` with a function, or the decorator that it makes of a signature and options."""
+    args = [supplied_function(run, arg) if isinstance(arg, Unknown) else arg for arg in args]
     functions = [arg.function if isinstance(arg, Jitted) else arg for arg in args if isinstance(arg, Function | Jitted)]
     if not functions:
         return (

@@ -63,6 +63,13 @@ class Scope(Namespace):
         outside = [source for star in self.module.stars if isinstance(source := star.force(), External)]
         return External(f"{outside[-1].name}.{name}") if outside else Unknown(name)
 
+    def compiled(self, name: str) -> Value:
+        """Of a function that is defined in both arms of a test, as for two versions of Numba, the first counts."""
+        value = self.lookup(name)
+        while isinstance(value, Either) and isinstance(first := forced(value.then), Jitted | Either):
+            value = first
+        return value
+
 
 _STARRED = {
     "numba": "cuda jit njit float32 float64 int32 int64 uint8 uint32 uint64 complex64 complex128 void".split(),

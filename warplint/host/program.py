@@ -76,6 +76,7 @@ class Program:
         self.launching: set[str] = set()  # the names of the functions and classes that lead to a launch
         self.kernels: dict[Jitted, Kernel] = {}
         self.setters: dict[tuple[Class, str], list[Function]] = {}  # the methods that assign each attribute
+        self.classes_with: dict[str, Class | None] = {}  # for a member's name, a class that has it
         self.steps_spent = 0
         self.fruitless: Counter[FunctionDef] = Counter()  # the steps that each helper took to give an unknown value
         self._generalised: Counter[FunctionDef] = Counter()

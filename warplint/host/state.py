@@ -32,7 +32,7 @@ class State:
         self.validated: set[Symbol] = set()  # given to a function that could not be followed
         self.unset: Table = {}  # True for the device arrays that nothing has written yet
         self.loops: tuple[Loop, ...] = ()  # those that are running
-        self.assumed: tuple[str, ...] = ()  # the conditions that comments have stated
+        self.assumed: tuple[str, ...] = ()  # in words, what was taken on trust
         self.serial = 0
 
     def write(self, table: Table, key: Any, value: Value) -> None:
@@ -98,6 +98,9 @@ class State:
                 self.preferred = tamed(terms.all_of(recent, condition))
             value = value.then if take_then else value.otherwise
         return value
+
+    def assume(self, words: str) -> None:
+        self.assumed = tuple(dict.fromkeys([*self.assumed, words]))
 
     def unknown(self, name: str, is_input: bool = False) -> Unknown:
         self.serial += 1

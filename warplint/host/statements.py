@@ -34,7 +34,7 @@ class Run(Calls):
                     self._if(node)
                 case syntax.Assume():
                     self.path = terms.all_of(self.path, self.truth(self.value(node.test)))
-                    self.assumed = tuple(dict.fromkeys([*self.assumed, node.text]))
+                    self.assume(node.words)
                 case syntax.Import():
                     self._import(node)
                 case syntax.FunctionDef() | syntax.ClassDef():

@@ -28,8 +28,9 @@ class Code(Enum):
     BARRIER = auto()  # "block" or "grid", or the reduction "count", "and" or "or"; its predicate
     WARP = auto()  # the name; the mask, then the operands
     FENCE = auto()  # none
-    ASSUME = auto()  # the text of a comment's condition; the condition
+    ASSUME = auto()  # what a comment states, in words; the condition
     RANDOM = auto()  # none; the generator's state
+    CALL = auto()  # words for it, a function whose code is out of sight; its arguments
     OPAQUE = auto()  # why it is not understood; whatever it is given
 
 

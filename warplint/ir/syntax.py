@@ -113,6 +113,10 @@ class Assume(Node):
     test: Node
     text: str
 
+    @property
+    def words(self) -> str:
+        return f"`{self.text}`, as a comment says"
+
 
 @dataclass(eq=False, repr=False)
 class Loop(Node):

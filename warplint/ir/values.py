@@ -72,6 +72,10 @@ class Namespace(ABC):
     @abstractmethod
     def lookup(self, name: str) -> Value: ...
 
+    def compiled(self, name: str) -> Value:
+        """What a kernel gets for a name."""
+        return self.lookup(name)
+
 
 @dataclass(eq=False)
 class Function:

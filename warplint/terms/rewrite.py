@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, TypeAlias, TypeVar, cast
 
 from warplint.terms import integers, logic, operators
-from warplint.terms.term import Scalar, Symbol, Term, function, linear, symbols_of
+from warplint.terms.term import Scalar, Symbol, Term, function, linear, symbols_of, weighted_sum
 
 _T = TypeVar("_T", bound=Scalar)
 Values: TypeAlias = Mapping[Any, Scalar]
@@ -70,8 +70,7 @@ def _construct(term: Term, args: list[Any]) -> Any:
         case "symbol":
             return term
         case "sum":
-            constant, weights = term.data
-            return sum((weight * arg for weight, arg in zip(weights, args, strict=True)), constant)
+            return weighted_sum(term.data[0], term.data[1], args)
         case "apply":
             return operators.apply(term.data, *args)
         case "function":

@@ -9,7 +9,7 @@ from collections.abc import Hashable, Iterable, Mapping
 from enum import Enum, auto
 from math import inf
 from typing import Any, Final, TypeAlias
-from weakref import WeakValueDictionary
+from weakref import ref
 from zlib import crc32
 
 MAX_MONOMIALS = 256
@@ -98,7 +98,23 @@ Int: TypeAlias = int | Term
 Truth: TypeAlias = bool | Term
 Scalar: TypeAlias = int | float | complex | Term
 
-_interned: WeakValueDictionary[Hashable, Term] = WeakValueDictionary()
+
+class _Table(dict[Hashable, "ref[Term]"]):
+    """The terms that are alive. A `WeakValueDictionary` would double the cost of making one."""
+
+    limit = 100_000
+
+    def add(self, key: Hashable, term: Term) -> None:
+        self[key] = ref(term)
+        if len(self) > self.limit:
+            keys = list(self)
+            while keys:  # the newest first, since a key keeps the parts of its term alive
+                if self[old := keys.pop()]() is None:
+                    del self[old]
+            self.limit = max(_Table.limit, 2 * len(self))
+
+
+_interned = _Table()
 _NO_SYMBOLS: frozenset[Symbol] = frozenset()
 
 
@@ -115,9 +131,9 @@ def make(
     exact = op == "apply" or op == "choose" or op == "function"  # where 1, 1.0 and True are not the same
     plain = tuple([arg if isinstance(arg, Term) else repr(arg) for arg in args]) if exact else args
     key = (op, plain, data, kind is Kind.INT, kind is Kind.BOOL, low, high, traits)
-    term = _interned.get(key)
+    term = known() if (known := _interned.get(key)) else None
     if term is None:
-        term = _interned[key] = Term()
+        _interned.add(key, term := Term())
         term.op, term.args, term.data, term.kind, term.low, term.high = op, args, data, kind, low, high
         symbols, hashes = _NO_SYMBOLS, [hash(data) if op == "sum" else crc32(f"{op}{data}".encode())]
         size = 1
@@ -136,9 +152,9 @@ def make(
 
 def symbol(name: str, role: Role, low: float = -inf, high: float = inf, given: int | None = None) -> Symbol:
     key = (name, role, low, high, given)
-    term = _interned.get(key)
+    term = known() if (known := _interned.get(key)) else None
     if not isinstance(term, Symbol):
-        term = _interned[key] = Symbol()
+        _interned.add(key, term := Symbol())
         term.name, term.role, term.given = name, role, given
         term.op, term.args, term.data, term.kind, term.low, term.high = "symbol", (), (), Kind.INT, low, high
         term.order, term.traits, term.negation = hash((crc32(name.encode()), role.value)), 0, None
@@ -234,19 +250,25 @@ def widened(low: float, high: float) -> tuple[float, float]:
     return (low if abs(low) < 2**200 else -inf), (high if abs(high) < 2**200 else inf)
 
 
+def weighted_sum(constant: int, weights: Iterable[int], values: Iterable[Int]) -> Int:
+    total: dict[Term, int] = {}
+    for weight, value in zip(weights, values, strict=True):
+        own, coefficients = linear(value)
+        constant += weight * own
+        for monomial, coefficient in coefficients.items():
+            total[monomial] = total.get(monomial, 0) + weight * coefficient
+    if total and max(abs(constant), *map(abs, total.values())) > 2**128:
+        return function(f"overflow {hash((constant, *total.values()))}", total, Kind.INT, Trait.INEXACT)
+    return from_linear(constant, total)
+
+
 def _combine(left: Int, right: Int, weight: int) -> Int:
     if isinstance(left, Term) and not isinstance(right, Term) and abs(right) < 2**64:  # by far the most common
         if not right:
             return left
         if left.op == "sum" and (constant := left.data[0] + (shift := int(weight * right))):
             return make("sum", left.args, Kind.INT, left.low + shift, left.high + shift, (constant, left.data[1]))
-    constant, coefficients = linear(left)
-    other_constant, others = linear(right)
-    for monomial, coefficient in others.items():
-        coefficients[monomial] = coefficients.get(monomial, 0) + weight * coefficient
-    if abs(weight) > 2**64 or abs(other_constant) > 2**128 or any(abs(c) > 2**128 for c in coefficients.values()):
-        return function(f"overflow {weight}", (left, right), Kind.INT, Trait.INEXACT)
-    return from_linear(constant + weight * other_constant, coefficients)
+    return weighted_sum(0, (1, weight), (left, right))
 
 
 def _multiply(left: Term, right: Term) -> Int:
