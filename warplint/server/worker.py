@@ -12,6 +12,7 @@ from warplint.results import Place, UsageError
 from warplint.sightings import internal_failure
 
 LENGTH_BYTES = 8
+JOBS_A_COLLECTION = 64
 
 
 class JobFailed(Exception):
@@ -25,6 +26,7 @@ def main() -> None:
         import_module(module)
     gc.freeze()
     gc.set_threshold(50_000)  # a job makes many objects and few cycles
+    done = 0
     while length := int.from_bytes(sys.stdin.buffer.read(LENGTH_BYTES)):
         answer = _answer(sys.stdin.buffer.read(length))
         try:
@@ -32,6 +34,8 @@ def main() -> None:
             answers.flush()
         except OSError:  # the server has gone
             os._exit(0)
+        if (done := done + 1) % JOBS_A_COLLECTION == 0:
+            gc.collect()  # at that threshold, Python would leave old garbage for hundreds of edits
 
 
 def private_stdout() -> BinaryIO:
