@@ -14,7 +14,7 @@ from warplint.output.progress import progress_line
 from warplint.output.summary import incomplete_kernels, statistics, summary
 from warplint.output.terminal import Palette, palette_for
 
-# OASIS publishes the schema under no open-source licence, so there is no copy here. A report's `$schema` is its address.
+# The schema has no open-source licence, so there is no copy here. The `$schema` of a report is its address.
 SARIF_SCHEMA = Path(os.environ.get("SARIF_SCHEMA", CHECKOUT.parent / "shared/reference/sarif-schema-2.1.0.json"))
 PLAIN = Palette()
 FINDING = Finding(
