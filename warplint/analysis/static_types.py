@@ -16,6 +16,7 @@ from warplint.terms.operators import KNOWN_OPERATORS
 
 ARITHMETIC = frozenset(["+", "-", "*", "/", "//", "%", "**"])
 _FLOATS = ("float32", "float64", "float")  # the last has an unknown width
+_INTEGER_BITS = 64
 _NUMBERS = ("bool", "int", *_FLOATS)
 
 
@@ -36,6 +37,7 @@ class Type:
     items: tuple[Type, ...] = ()
     dtype: DType = ASSUMED_DTYPE
     rank: int | None = None
+    has_axes: bool = False  # for sure: what the host takes for an array of unknown rank may be a NumPy scalar
     is_open: bool = False  # a parameter with no launch in sight: data, unless a device function's caller passes it
     incidental: bool = False  # 64 bits wide only because a Python number is
     promoted: bool = False  # and float32 data has been widened to meet it
@@ -49,10 +51,6 @@ class Type:
     def is_number(self) -> bool:
         return self.name in _NUMBERS
 
-    @property
-    def has_axes(self) -> bool:
-        return self.name == "array" and self.rank != 0
-
 
 UNKNOWN = Type()
 VARYING = Type(known=Known.AT_RUN_TIME)
@@ -60,8 +58,8 @@ OPEN = Type(is_open=True)
 INDEX = Type("int", Known.AT_RUN_TIME)
 
 
-def array_of(dtype: DType | None, rank: int | None) -> Type:
-    return Type("array", Known.AT_RUN_TIME, dtype=dtype or ASSUMED_DTYPE, rank=rank)
+def array_of(dtype: DType | None, rank: int | None, has_axes: bool = False) -> Type:
+    return Type("array", Known.AT_RUN_TIME, dtype=dtype or ASSUMED_DTYPE, rank=rank, has_axes=has_axes or bool(rank))
 
 
 def tuple_of(items: Sequence[Type]) -> Type:
@@ -110,8 +108,9 @@ def of_argument(value: Value) -> Type:
             # One open size may be a whole shape, and the number of an input's axes may be a guess.
             sizes = terms.symbols_of(*value.shape)
             # Where the dtype is unknown, so is an operand or an item, which may have brought more axes.
-            is_sure = not sizes or (len(value.axes) > 1 and all(size.role is not Role.LENGTH for size in sizes))
-            return array_of(value.dtype, len(value.axes) if is_sure and value.dtype.kind else None)
+            is_made = bool(value.axes) and all(size.role is not Role.LENGTH for size in sizes)
+            is_sure = value.dtype.kind and (not sizes or (len(value.axes) > 1 and is_made))
+            return array_of(value.dtype, len(value.axes) if is_sure else None, is_made)
         case OpenArray():
             return array_of(value.dtype, None)
         case float():
@@ -150,7 +149,8 @@ def operated(operator: str, operands: Sequence[Type], span: Span) -> Type:
 def folded(operator: str, operands: Sequence[Type]) -> Value:
     values = [operand.value for operand in operands]
     if operator in KNOWN_OPERATORS and all(isinstance(value, int | float) for value in values):
-        return terms.apply(operator, *values)
+        result = terms.apply(operator, *values)
+        return None if isinstance(result, int) and result.bit_length() > _INTEGER_BITS else result
     return None
 
 
@@ -203,7 +203,7 @@ def subscripted(owner: Type, index: Type, span: Span) -> Type:
         return VARYING
     if owner.rank is None:
         # With no slice this is a cell or a row. Taking a row for a cell hides faults, and makes up none.
-        return array_of(owner.dtype, None) if slices else number_of(owner.dtype, Known.AT_RUN_TIME, span)
+        return array_of(owner.dtype, None, True) if slices else number_of(owner.dtype, Known.AT_RUN_TIME, span)
     left = owner.rank - len(indices) + slices
     if left > 0:
         return array_of(owner.dtype, left) if index.name else VARYING  # an unknown index may be a tuple
