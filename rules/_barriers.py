@@ -86,7 +86,7 @@ def _replayed(subject: Subject, barrier: Barrier, example: Example, pair: list[T
 
     ends = [block for block in subject.graph.blocks if block.site and not block.targets]
     threads = [each for thread in pair for each in subject.warp_of(thread)]
-    watched = [*subject.graph.having(Code.BARRIER), *ends]
+    watched: list[Op | Block] = [*subject.graph.having(Code.BARRIER), *ends]
     for run in subject.replays(example, watched, threads, until=lambda run: bool(parted(run)), named=pair):
         if meeting := parted(run):
             left = {

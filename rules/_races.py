@@ -102,7 +102,7 @@ def _summaries(accesses: list[Access]) -> dict[Access, Access]:
     for each in accesses:
         key = each.kind == "read", each.cell.frame, each.cell.origin, each.phase, each.rounds
         groups.setdefault(key, []).append(each)
-    summaries = {}
+    summaries: dict[Access, Access] = {}
     for group in groups.values():
         common = set(terms.conjuncts(group[0].mask)).intersection(*(terms.conjuncts(each.mask) for each in group))
         summaries |= dict.fromkeys(group, replace(group[0], mask=terms.all_of(*common)))
@@ -226,7 +226,7 @@ class _Pair:
         return None
 
     def _is_not_repeated(self) -> Truth:
-        """Another thread's write is harmless if this thread makes the very same one before it reads, or after it writes."""
+        """Another's write is harmless if this thread makes the very same one before it reads, or after it writes."""
         first, write = self.first, self.second
         same_for_all = terms.symbols_of(write.value, *write.cell.origin).isdisjoint(self.twins)
         in_order = write.number < first.number if first.kind == "read" else write.number > first.number

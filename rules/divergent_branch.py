@@ -82,7 +82,7 @@ def _alternations(outcomes: list[int] | list[bool]) -> int:
 
 
 def _work(subject: Subject, arm: Block) -> int:
-    """A rough count of the instructions in an arm. What follows an early exit is the rest of the kernel, not the arm."""
+    """A rough count of the instructions in an arm. What follows an early exit is not the arm's."""
     inside, total = {arm}, 0
     for block in subject.graph.blocks[arm.number :]:
         if block is arm or subject.graph.dominators.get(block) in inside:

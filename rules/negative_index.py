@@ -42,6 +42,7 @@ from typing import Any
 from warplint.rule_api import (
     CUPY_JIT,
     Access,
+    Block,
     Code,
     Example,
     Index,
@@ -112,7 +113,7 @@ def _report(subject: Subject, access: Access, index: Index, example: Example, ca
         if wrapped := list(filter(is_wrapped, others)):
             break
     if wrapped and access.kind == "read":
-        watched = [
+        watched: list[Op | Block] = [
             *subject.graph.having(Code.SET, Code.ATOMIC),
             access.op,
             *(block for block in subject.graph.blocks if block.condition),

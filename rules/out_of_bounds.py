@@ -50,6 +50,7 @@ from warplint.rule_api import (
     Example,
     Index,
     Int,
+    Op,
     Report,
     Role,
     Rule,
@@ -77,7 +78,7 @@ def check(subject: Subject) -> Iterator[Report]:
         below = any(prover.nonnegative(length - 1 - index.value) for length in lengths)
         return below and prover.nonnegative(index.value + index.length)
 
-    done = set()
+    done: set[Op] = set()
     for access, index in indices_to_judge(subject, is_safe):
         by_grid = access.buffer.space == "global" and not exposed(index.value).isdisjoint(subject.trace.block_symbols)
         cause = "grid" if by_grid else access.buffer.span or subject.name_of(access.buffer)

@@ -152,7 +152,7 @@ def _example(subject: Subject, read: Access, writes: list[Access]) -> Example | 
 
 
 def _in_time(subject: Subject, write: Access, read: Access, twins: Twins) -> Truth:
-    """The thread's own write must come first. Another thread's counts unless a barrier lies before it: that is a race."""
+    """The thread's own write must come first. Another's counts unless a barrier lies before it: that is a race."""
     before: Truth = write.number < read.number
     for counter in reversed([each for each in write.rounds if each in read.rounds]):
         before = terms.any_of(
@@ -181,7 +181,7 @@ def _unset_reads(run: Run, read: Access) -> list[Seen]:
     def comes_in_time(write: Seen, seen: Seen) -> bool:
         if write.thread == seen.thread:
             return write.position < seen.position
-        return write.thread.block != seen.thread.block or write.phase.block <= seen.phase.block
+        return write.thread.block != seen.thread.block or terms.at_most(write.phase.block, seen.phase.block) is True
 
     reads = [
         seen

@@ -74,7 +74,7 @@ from warplint.rule_api import (
 )
 
 _STALE_VALUES = (7919, -7919)
-_HELP = "let the whole warp make the call, with a neutral value in the idle lanes; or take the mask from `ballot_sync` first"
+_HELP = "let the whole warp make the call, with a neutral value in idle lanes; or take the mask from `ballot_sync`"
 
 
 def check(subject: Subject) -> Iterator[Report]:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable
 from warplint.ir.graph import Graph
 from warplint.ir.ops import Code, Op
 
+MAX_RANK = 32
 _KEEPS_INTEGERS = frozenset(["+", "-", "*", "neg", "min", "max", "abs", "select", "//", "%"])
 _NEEDS_INTEGERS = frozenset(["&", "|", "^", "<<", ">>", "range count", "range continues"])
 _COMPARISONS = frozenset(["<", "<=", ">", ">=", "==", "!="])
@@ -58,7 +59,7 @@ class Usage:
         ranks: dict[Op, int] = defaultdict(int)
         for op in self.ops[::-1] * 2:  # twice, for the phis of loops
             for array, rank in self._needs(op, ranks.get(op, 0)):
-                ranks[array] = max(ranks[array], rank)
+                ranks[array] = min(max(ranks[array], rank), MAX_RANK)
         return {op: rank for op, rank in ranks.items() if rank}
 
     @staticmethod

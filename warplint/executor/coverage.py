@@ -84,7 +84,7 @@ def _covers(search: Search, writer: Writer, cell: View, known: Solved, like_read
     equalities = [
         (terms.operands(part)[0], 0) for part in terms.conjuncts(mask) if part.op == "zero" and not part.traits
     ]
-    remainders = {
+    remainders: dict[Int, Int] = {
         atom: -terms.linear(value)[0] for value, _ in equalities for atom in terms.linear(value)[1] if atom.op == "%"
     }
     for value, target in (*writer.equations(cell), *equalities):
@@ -99,7 +99,7 @@ def _covers(search: Search, writer: Writer, cell: View, known: Solved, like_read
     return terms.all_of(substituted(writer.writes(cell), solved), *ranges)
 
 
-def _solve(value: Int, target: Int, unknown: set[Symbol], solved: Solved, remainders: dict[Term, int]) -> None:
+def _solve(value: Int, target: Int, unknown: set[Symbol], solved: Solved, remainders: dict[Int, Int]) -> None:
     """Read `target` as a number in mixed radix whose digits are the unknowns of `value`."""
     atoms = {
         atom
@@ -128,9 +128,9 @@ def _solve(value: Int, target: Int, unknown: set[Symbol], solved: Solved, remain
         elif atom.op in ("//", "%"):
             inner, divisor = terms.operands(atom)
             if atom.op == "//":
-                digit = digit * divisor + remainders.get(terms.modulo(inner, divisor), 0)  # type: ignore[arg-type]
+                digit = digit * divisor + remainders.get(terms.modulo(inner, divisor), 0)
             elif isinstance(quotient := terms.floor_div(inner, divisor), Term):
-                remainders[atom] = digit  # type: ignore[assignment]
+                remainders[atom] = digit
                 if quotient in atoms:
                     continue
             _solve(terms.substitute(inner, solved), digit, unknown - set(solved), solved, remainders)

@@ -150,7 +150,7 @@ class Replay:
             groups.setdefault(thread.warp if by_warp else thread.id.block, []).append(thread)
         if op.data == "grid":
             self.passed["grid"] = self.passed.get("grid", 0) + 1
-        answers = {}
+        answers: dict[_Thread, Any] = {}
         for key, group in groups.items():
             if op in self.watched:
                 arrived = {thread.id: thread.arguments for thread in group}
@@ -177,9 +177,7 @@ class Replay:
         lanes = {thread.lane: thread.arguments for thread in group}
         answers = []
         for lane, args in lanes.items():
-            members = {
-                other: theirs for other, theirs in lanes.items() if not args or terms.as_int(args[0]) >> other & 1
-            }
+            members = {other: theirs for other, theirs in lanes.items() if not args or int(args[0]) >> other & 1}
             if op.data.startswith("shfl"):
                 source = shuffle_source(op.data, lane, terms.as_int(args[2]))
                 answer = members[source][1] if source in members else args[1]
@@ -219,6 +217,7 @@ _UPDATES: dict[str, Callable[..., Any]] = {
     "inc": lambda old, limit: 0 if old >= limit else old + 1,
     "dec": lambda old, limit: limit if old == 0 or old > limit else old - 1,
 }
+_REDUCTIONS: dict[str, Callable[..., Any]] = {"min": min, "max": max, "any": any, "all": all}
 _UPDATE_OPERATORS = {"add": "+", "sub": "-", "and": "&", "or": "|", "xor": "^", "nanmax": "max", "nanmin": "min"}
 
 
@@ -357,10 +356,11 @@ class _Thread(Machine):
             if (cell := array.subscript(index, op.site.span))
         ]
         self.replay.steps -= len(cells)
-        found = [self.load(op, cell) if value is None else self.store(op, cell, value) for cell in cells]
-        if value is not None or not found:
-            return 0
-        return {"min": min, "max": max, "any": any, "all": all}.get(op.data, sum)(each.real for each in found)  # type: ignore[operator]
+        if value is None and cells:
+            return _REDUCTIONS.get(op.data, sum)([self.load(op, cell).real for cell in cells])
+        for cell in cells:
+            self.store(op, cell, value)
+        return 0
 
     def allocate(self, op: Op, args: list[Value]) -> Value:
         return self.replay.allocations.get(op, 0)

@@ -48,20 +48,13 @@ class Example:
         return terms.evaluate(value, self.values, self._unconstrained)
 
     def _unconstrained(self, term: Term) -> Scalar:
+        """A length that nothing limits is as long as the longest size."""
         if isinstance(term, Symbol) and term.role is Role.LENGTH:
-            return (
-                term.given
-                or max(
-                    (int(self.values[each].real) for each in inputs_of(*self.values) if each in self.values),
-                    default=ORDINARY,
-                )
-                or 1
-            )  # type: ignore[union-attr]
-        return (
-            term.given or 1
-            if isinstance(term, Symbol) and term.role in (Role.SCALAR, Role.UNKNOWN)
-            else max(0, term.low)
-        )
+            sizes = (self.of(each) for each in inputs_of(*self.values) if each in self.values)
+            return term.given or max(sizes, default=ORDINARY) or 1
+        if isinstance(term, Symbol) and term.role in (Role.SCALAR, Role.UNKNOWN):
+            return term.given or 1
+        return max(0, term.low)
 
     def thread(self, twins: Mapping[Symbol, Symbol] = {}) -> ThreadId:
         bx, by, bz, tx, ty, tz = (
@@ -177,7 +170,7 @@ class Search:
             }
             answer = self.solver.solve(substituted(query, fixed), [substituted(wish, fixed) for wish in wishes])
             if not isinstance(answer, Outcome):
-                return answer | fixed  # type: ignore[operator]
+                return answer | fixed
         answer = self.solver.solve(query, wishes)
         if answer is Outcome.UNDECIDED:
             raise Undecided

@@ -144,8 +144,8 @@ class Machine(ABC):
         return self.unknown(op, "this subscript", [owner, index])
 
     def _tuple_item(self, op: Op, items: tuple[Value, ...], index: Value) -> Value:
-        if isinstance(index, Slice) and not terms.symbols_of(index.start, index.stop, index.step):
-            return items[index.start : index.stop : index.step or 1]  # type: ignore[misc]
+        if isinstance(index, Slice) and (part := index.of(items)) is not None:
+            return part
         if not isinstance(index, _NUMBERS):
             return self.unknown(op, "this subscript", [items, index])
         position = terms.as_int(index)

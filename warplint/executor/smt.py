@@ -125,14 +125,16 @@ class Script:
         if op in ("and", "or", "not"):
             return f"({op} {' '.join(self._as(arg, Kind.BOOL) for arg in term.args)})"
         if op == "choose":
-            return f"(ite {self._as(term.args[0], Kind.BOOL)} {' '.join(self._as(arg, term.kind) for arg in term.args[1:])})"
+            arms = " ".join(self._as(arg, term.kind) for arg in term.args[1:])
+            return f"(ite {self._as(term.args[0], Kind.BOOL)} {arms})"
         if op == "apply":
             return self._real(term.data, [self._as(arg, Kind.FLOAT) for arg in term.args])
         args = [self._as(arg, Kind.INT) for arg in term.args]
         match op:
             case "sum":
                 constant, weights = term.data
-                return f"(+ {_integer(constant)} {' '.join(f'(* {_integer(n)} {arg})' for n, arg in zip(weights, args, strict=True))})"
+                products = (f"(* {_integer(n)} {arg})" for n, arg in zip(weights, args, strict=True))
+                return f"(+ {_integer(constant)} {' '.join(products)})"
             case "product":
                 return self._product(term)
             case "nonnegative" | "zero":
@@ -140,7 +142,7 @@ class Script:
             case "min" | "max":
                 return f"(ite ({'<' if op == 'min' else '>'} {args[0]} {args[1]}) {args[0]} {args[1]})"
             case "//" | "%":
-                return self._division(op, *args, positive=terms.bounds(terms.operands(term)[1])[0] > 0)
+                return self._division(op, args[0], args[1], positive=terms.bounds(terms.operands(term)[1])[0] > 0)
             case "2**":
                 text = str(int(term.high))
                 for bits in range(int(term.high).bit_length() - 2, int(term.low).bit_length() - 2, -1):

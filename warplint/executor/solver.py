@@ -60,7 +60,7 @@ class Solver:
         self.spent += len(script.text) + (QUERY_BUDGET if answer == z3.unknown else 0)
         if answer != z3.sat:
             return Outcome.IMPOSSIBLE if answer == z3.unsat else Outcome.UNDECIDED
-        model, granted = solver.model(), []
+        model, granted = solver.model(), list[Any]()
         for number in range(len(wishes)):
             wish = z3.Bool(f"wish{number}", self._context)
             if solver.check(*granted, wish) == z3.sat:

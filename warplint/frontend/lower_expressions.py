@@ -158,8 +158,9 @@ class Expressions(ABC):
         match node.operator:
             case "and" | "or":
                 left = self.value(operands[0])
-                arms = (operands[1], left) if node.operator == "and" else (left, operands[1])
-                return self._either(left, *arms, operands[0])
+                if node.operator == "and":
+                    return self._either(left, operands[1], left, operands[0])
+                return self._either(left, left, operands[1], operands[0])
             case "if":
                 return self._either(self.value(operands[0]), operands[1], operands[2], operands[0])
             case "slice":

@@ -44,7 +44,8 @@ _COPY_METHODS = (
     "double",
 )
 _ELEMENTWISE = frozenset(
-    "abs absolute sqrt exp log log2 log10 sin cos tan tanh floor ceil round clip sort roll square sign nan_to_num".split()
+    """abs absolute sqrt exp log log2 log10 sin cos tan tanh floor ceil round clip sort roll square sign
+    nan_to_num""".split()
 )
 _SAMPLERS = {  # where each takes its size
     "random": 0, "random_sample": 0, "standard_normal": 0, "uniform": 2, "normal": 2, "randint": 2, "integers": 2,

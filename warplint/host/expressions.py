@@ -187,8 +187,7 @@ class Expressions(State, ABC):
         return self._on_sequences(name, values)
 
     def _on_sequences(self, name: str, values: list[Value]) -> Value:
-        kinds = tuple | Listing | OpenShape
-        sides = [self.items(value) if isinstance(value, kinds) else value for value in values]
+        sides = [self.items(value) if isinstance(value, tuple | Listing | OpenShape) else value for value in values]
         match name, sides:
             case "+", [tuple() as left, tuple() as right] if len(left + right) <= MAX_ITEMS:
                 items = left + right
@@ -344,8 +343,7 @@ class Expressions(State, ABC):
             return None
         if isinstance(index, int):
             return items[index] if -len(items) <= index < len(items) else None
-        if isinstance(index, Slice) and index.step != 0 and not terms.symbols_of(index.start, index.stop, index.step):
-            part = items[index.start : index.stop : index.step]  # type: ignore[misc]
+        if isinstance(index, Slice) and (part := index.of(items)) is not None:
             return Listing({"items": part}) if isinstance(owner, Listing) else part
         return None
 

@@ -237,4 +237,5 @@ def _depends_on_caller(launch: Launch, entry: FunctionDef, opened: Collection[st
     tuned = [symbol for symbol in terms.symbols_of(*block) if symbol.role is not Role.LENGTH]
     unknown = [each for each in (*grid, *block, *launch.kernel.graph.captured.values()) if isinstance(each, Unknown)]
     by_default = not {parameter.span for parameter in entry.parameters}.isdisjoint(sources_of(block))
-    return by_default or any(each.name.partition("#")[2] in opened for each in (*bare, *tuned, *unknown))
+    names = [each.name for each in bare + tuned] + [each.name for each in unknown]
+    return by_default or any(name.partition("#")[2] in opened for name in names)

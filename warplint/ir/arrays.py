@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 from zlib import crc32
 
 from warplint import terms
@@ -55,6 +55,11 @@ class Slice:
     start: Int | None = None
     stop: Int | None = None
     step: Int | None = None
+
+    def of(self, items: tuple[Any, ...]) -> tuple[Any, ...] | None:
+        """The items that it selects, where its ends are numbers."""
+        ends = [end for end in (self.start, self.stop, self.step) if not isinstance(end, terms.Term)]
+        return items[slice(*ends)] if len(ends) == 3 and self.step != 0 else None
 
     def over(self, length: Int) -> tuple[Int, Int, Int]:
         """The first position, the step and the count."""

@@ -21,6 +21,8 @@ class Span(Protocol):
 
     def code(self) -> str: ...
 
+    def __hash__(self) -> int: ...
+
 
 @dataclass(eq=False, repr=False)
 class Node:

@@ -1,6 +1,6 @@
 """Comparisons and connectives. Negations are pushed inwards, and every integer order is `term >= 0`."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from math import gcd
 
 from warplint.terms.term import Int, Kind, Term, Truth, bounds, by_order, from_linear, linear, make, operands, parts
@@ -114,7 +114,7 @@ def any_of(*values: Truth) -> Truth:
     return all_of(common, negate(all_of(*map(negate, remainders))))
 
 
-def factored(options: list[Truth]) -> tuple[Truth, list[Truth]]:
+def factored(options: Sequence[Truth]) -> tuple[Truth, list[Truth]]:
     """What all of `options` share, and what is left of each. None of them may be plain False."""
     common = set(conjuncts(options[0])).intersection(*map(conjuncts, options[1:]))
     return _joined(common), [_joined(part for part in conjuncts(option) if part not in common) for option in options]
