@@ -29,7 +29,7 @@ NO_CUDA = "import sys\n\nprint(sys.argv)\n"
 KERNEL_FILE, HELPER_FILE = "xrspatial/slope.py", "xrspatial/utils.py"
 MEMORY_TARGET = 300
 QUICK_SECONDS, QUICK_FACTOR = 1, 5  # a quick command is run more often
-API = "import sys, warplint; sys.exit(warplint.check(cache=False).exit_code)"
+API = "import sys, warplint; sys.exit(warplint.check(sys.argv[1], cache=False).exit_code)"
 
 
 @dataclass
@@ -100,11 +100,11 @@ def rows(scratch: Path) -> Iterator[Row]:
     yield Row(f"hook on {KERNEL_FILE}, no cache", large, [*cold, KERNEL_FILE], flake8(KERNEL_FILE))
     for project, file in ((small, "kernel.py"), (frbb, "frbb.py"), (large, KERNEL_FILE)):
         yield Row(f"`explain`, {file}", project, warplint("explain", kernel_line(project, file)), fixit(file))
-    for project in (small, frbb, fbpic):
-        yield Row(f"`report`, {project.name}", project, warplint("report"), fixit("."))
+    for project, path in ((small, "kernel.py"), (frbb, "."), (fbpic, ".")):
+        yield Row(f"`report`, {project.name}", project, warplint("report", path), fixit(path))
         # --diff does all the work of --fix, and leaves the files as they are for the next run.
-        yield Row(f"`--diff`, {project.name}", project, [*cold, "--diff", "--unsafe-fixes"], fixit("."))
-        yield Row(f"the API, {project.name}, no cache", project, [sys.executable, "-P", "-c", API], fixit("."))
+        yield Row(f"`--diff`, {project.name}", project, [*cold, "--diff", "--unsafe-fixes", path], fixit(path))
+        yield Row(f"the API, {project.name}, no cache", project, [sys.executable, "-P", "-c", API, path], fixit(path))
 
 
 def compare(row: Row, repeats: int) -> tuple[Cost, Cost]:
