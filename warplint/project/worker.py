@@ -45,7 +45,9 @@ class Worker:
         """Ends the process if it still runs, and says how it ended."""
         with suppress(OSError):
             self._kill()
-        status = self._wait()
+        status = 0
+        with suppress(ChildProcessError):  # whoever started us may have set SIGCHLD to be ignored
+            status = self._wait()
         for pipe in (self._requests, self._answers):
             with suppress(OSError):
                 pipe.close()
