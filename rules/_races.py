@@ -208,7 +208,7 @@ class _Pair:
 
     def race(self) -> Race | None:
         first, second = self.first, self.second
-        conditions = terms.all_of(self._meeting(), self._data_allows(), self._is_not_repeated())
+        conditions = terms.all_of(self._meeting(), self._data_allows(), self._is_not_repeated(), self._changes_cell())
         both_write = first.kind == second.kind == "write"
         if both_write and conditions is not False:
             theirs = substituted(second.value, self.twins)
@@ -240,6 +240,16 @@ class _Pair:
         ):
             return terms.negate(write.mask)
         return True
+
+    def _changes_cell(self) -> Truth:
+        """`a[i] = a[0]` in thread 0 stores what is there already."""
+        write = self.second
+        source = next((each for each in self.accesses if each.kind == "read" and each.value is write.value), None)
+        if write.kind != "write" or not source or (source.cell.frame, source.phase) != (write.cell.frame, write.phase):
+            return True
+        same_cell = terms.all_of(*map(terms.equal, source.cell.origin, write.cell.origin))
+        unchanged: Truth = substituted(same_cell, self.twins)
+        return self.first.kind != "read" or terms.negate(unchanged)
 
     def _overlap(self) -> Truth:
         sizes = self.first.cell.dtype.itemsize, self.second.cell.dtype.itemsize

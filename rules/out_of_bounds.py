@@ -47,6 +47,7 @@ from collections.abc import Iterator
 
 from warplint.rule_api import (
     Access,
+    Code,
     Example,
     Index,
     Int,
@@ -72,7 +73,9 @@ _VERBS = {"read": "read", "write": "write", "atomic": "update"}
 def check(subject: Subject) -> Iterator[Report]:
     def is_safe(access: Access, index: Index) -> bool:
         if _only_tail_can_exceed(subject, access, index):
-            return exposed(index.value).isdisjoint(subject.trace.block_symbols)
+            return access.buffer.space == "shared" or exposed(index.value).isdisjoint(subject.trace.block_symbols)
+        if _rests_on_guessed_block(subject, access):
+            return True
         prover = subject.search.prover(access.mask)
         lengths = [index.length, *_lengths_like(access, index)]
         below = any(prover.nonnegative(length - 1 - index.value) for length in lengths)
@@ -90,6 +93,15 @@ def check(subject: Subject) -> Iterator[Report]:
                 report.cause = cause
                 done.update([access.op] * report.confirmed)
                 yield report
+
+
+def _rests_on_guessed_block(subject: Subject, access: Access) -> bool:
+    """Where no launch shows the block, it is one that fits the shared arrays."""
+    if not subject.setup.block_is_guess or access.buffer.space != "shared":
+        return False
+    deciding = [branch.condition for branch, _ in subject.graph.deciding(access.op.block)] if access.op.block else []
+    behind = (op for root in (*access.op.args[:2], *deciding) if root for op in subject.ops_behind(root))
+    return any(op.code is Code.ID and op.data[0] == "blockDim" for op in behind)
 
 
 def _lengths_like(access: Access, index: Index) -> list[Symbol]:
