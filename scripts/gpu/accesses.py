@@ -22,7 +22,7 @@ class Case(NamedTuple):
     order: str = "C"
 
 
-# None of these is among the accesses that the model was built on, in tests/hardware.
+# None of these is in the tables of tests/hardware.
 CASES = [
     Case("global", "float32", (4096,), (96,), "a[5 * tx + 3]"),
     Case("global", "float64", (4096,), (80,), "a[tx // 3 + 7]"),
@@ -54,6 +54,14 @@ CASES = [
     Case("shared", "float32", (8, 8, 8), (8, 4, 2), "a[tx, tz, ty]"),
     Case("shared", "float32", (32, 34), (32, 3), "a[tx, ty] = 1"),
     Case("shared", "float64", (2048,), (64,), "a[4 * tx] = 1", "tx < 50"),
+    Case("global", "complex64", (4096,), (80,), "a[tx + 5]"),
+    Case("global", "complex64", (30, 30), (10, 7), "a[ty, 2 * tx] = 1"),
+    Case("global", "complex128", (4096,), (40,), "a[3 * tx] = 1"),
+    Case("shared", "complex64", (2048,), (96,), "a[tx + 1]"),
+    Case("shared", "complex128", (2048,), (64,), "a[tx]"),
+    Case("shared", "complex128", (2048,), (96,), "a[6 * tx + 1]"),
+    Case("shared", "complex128", (2048,), (64,), "a[tx // 2]"),
+    Case("shared", "complex128", (2048,), (64,), "a[4 * tx] = 1"),
 ]
 METRICS = {
     ("global", "ld"): (

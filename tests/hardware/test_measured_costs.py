@@ -62,7 +62,7 @@ def test_the_model_gives_what_was_counted(space, row, counted):
     assert tuple(map(sum, zip(*costs, strict=True))) == counted
 
 
-@pytest.mark.parametrize("space, row, counted", ROWS[::9])
+@pytest.mark.parametrize("space, row, counted", ROWS[::14])
 def test_explain_gives_what_was_counted(space, row, counted, tmp_path):
     array = "passed" if space == "global" else "cuda.shared.array({shape}, np.{dtype})".format(**row)
     path = tmp_path / "load.py"

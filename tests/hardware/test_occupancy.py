@@ -1,3 +1,6 @@
+import csv
+from pathlib import Path
+
 import pytest
 
 from warplint.hardware.occupancy import least_occupancy, occupancy
@@ -21,6 +24,13 @@ from warplint.hardware.targets import ARCHITECTURES, KIB, find_target
 def test_blocks_and_what_limits_them(capability, threads, shared, registers, blocks, limits):
     held = occupancy(ARCHITECTURES[capability], threads, shared, registers)
     assert (held.blocks, held.limited_by) == (blocks, limits)
+
+
+def test_the_answers_of_an_h200s_driver():
+    with Path(__file__).with_name("occupancy.csv").open() as file:
+        rows = [tuple(map(int, row.values())) for row in csv.DictReader(file)]
+    assert len(rows) == 50
+    assert [(*row[:3], least_occupancy(find_target("h200"), *row[:3]).blocks) for row in rows] == rows
 
 
 def test_no_target_gives_the_lowest_of_all():

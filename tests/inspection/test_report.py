@@ -86,6 +86,12 @@ def test_each_access_has_its_cost(run_of, program):
     assert run["launch"]["static_shared_bytes"] == 4096
 
 
+def test_a_complex_number_moves_in_halves(run_of, program):
+    kernel = "@cuda.jit\ndef k(a):\n    a[3 * cuda.grid(1) + 1] = 0\nk[1, 32](np.zeros(99, np.complex64))"
+    (access,) = run_of(program(kernel))["accesses"]
+    assert (access["cost"]["requests"], access["cost"]["count"]) == (2, 48)
+
+
 @pytest.mark.parametrize(
     "flags, blocks, limits",
     [

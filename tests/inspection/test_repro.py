@@ -44,6 +44,7 @@ def test_the_script_stands_alone_and_shows_its_fault(warplint, program):
         ("out-of-bounds/inclusive_guard_tariff", "--tool memcheck", False),
         ("out-of-bounds/factory_tile_smaller_than_block", "memcheck may miss it", False),
         ("shared-race/rows_share_one_line_buffer", "--tool racecheck", False),
+        ("shared-race/digit_counts_flushed_early", "racecheck may miss", False),
         ("global-race/in_degree_plain_increment", "No run-time tool shows this fault", False),
         ("divergent-barrier/leader_setup_indented_barrier", "No run-time tool shows this fault", True),
     ],
@@ -61,6 +62,12 @@ def test_a_fault_that_is_not_selected_still_warns_of_a_hang(warplint, program):
     )
     name = program(f"@cuda.jit\ndef k(a):\n{body}k[1, 32](np.zeros(20))")
     assert "can hang" in warplint("repro", f"{name}:9", "--select", "out-of-bounds", "-o", "-").err
+
+
+def test_a_helper_that_lacks_its_decorator_stays_plain(warplint, labelled):
+    script = ast.parse(warplint("repro", labelled("unsupported-in-kernel/helper_without_decorator"), "-o", "-").out)
+    decorated = {node.name: bool(node.decorator_list) for node in script.body if isinstance(node, ast.FunctionDef)}
+    assert decorated == {"logistic": False, "activate": True}
 
 
 def test_a_launch_that_fails_is_copied_as_it_is(warplint, program):

@@ -37,7 +37,8 @@ def run(arguments: argparse.Namespace) -> int:
         with progress_line(sys.stderr, enabled=True) as progress:
             figures = overview(workspace, paths, flags.scenario(arguments), jobs, progress)
         if form == "html":
-            text = overview_html.render(figures, workspace.findings(*paths, jobs=jobs))
+            names = {kernel.name for kernel in figures.kernels}
+            text = overview_html.render(figures, workspace.findings(*paths, kernels=names, jobs=jobs))
         elif form == "json":
             text = overview_json.render(figures)
         else:

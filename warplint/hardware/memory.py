@@ -9,7 +9,7 @@ from warplint.hardware.limits import WARP
 SECTOR_BYTES = 32
 BANKS = 32
 BANK_BYTES = 4
-WIDEST_REQUEST = 8  # Numba moves a complex128 as two 8-byte halves
+WIDEST_REQUEST = 8  # to global memory
 
 
 @dataclass(frozen=True)
@@ -19,9 +19,12 @@ class GlobalCost:
     needed: int  # the sectors that the same data would take if it lay side by side
 
 
-def global_cost(addresses: Collection[int], itemsize: int) -> GlobalCost:
-    """The cost of the active lanes' byte addresses, counted from an aligned allocation."""
-    offsets = range(0, itemsize, WIDEST_REQUEST)
+def global_cost(addresses: Collection[int], itemsize: int, is_complex: bool = False) -> GlobalCost:
+    """The cost of the active lanes' byte addresses, counted from an aligned allocation.
+
+    Numba moves a complex number's two halves apart. That doubles every figure, and leaves their ratio as it is.
+    """
+    offsets = range(0, itemsize, itemsize // 2 if is_complex else WIDEST_REQUEST)
     sectors = sum(len({(address + offset) // SECTOR_BYTES for address in addresses}) for offset in offsets)
     needed = -(-len(set(addresses)) * itemsize // SECTOR_BYTES) * len(offsets)
     return GlobalCost(len(offsets), sectors, needed)
@@ -39,12 +42,9 @@ def shared_cost(addresses: Mapping[int, int], itemsize: int) -> SharedCost:
     in_pairs = any(
         all(addresses.get(lane ^ bit, address) == address for lane, address in addresses.items()) for bit in (1, 2)
     )
-    width = WARP if itemsize <= BANK_BYTES or in_pairs else WARP // 2  # wide items go half a warp at a time
-    groups = [
-        [address for lane, address in addresses.items() if lane // width == part] for part in range(WARP // width)
-    ]
-    offsets = range(0, itemsize, WIDEST_REQUEST)
-    words = [{(address + offset) // BANK_BYTES for address in group} for group in groups if group for offset in offsets]
-    return SharedCost(
-        len(offsets), sum(max(Counter(word % BANKS for word in each).values()) for each in words), len(words)
-    )
+    width = min(WARP, BANKS * BANK_BYTES // itemsize * (2 if in_pairs else 1))  # the lanes that one pass can serve
+    words: dict[int, set[int]] = {}
+    for lane, address in addresses.items():
+        words.setdefault(lane // width, set()).add(address // BANK_BYTES)
+    passes = sum(max(Counter(word % BANKS for word in each).values()) for each in words.values())
+    return SharedCost(1, passes, len(words))

@@ -16,6 +16,7 @@ from warplint.hardware import memory
 from warplint.hardware.limits import WARP
 from warplint.inspection.model import Cost, Lane, WarpAccess
 from warplint.ir.arrays import View
+from warplint.ir.values import DType
 from warplint.results import LaneMap, ThreadId
 from warplint.terms import Trait
 
@@ -50,7 +51,7 @@ def warp_access(subject: Subject, access: Access, member: ThreadId, cells: Cells
     warp = subject.rank(member) // WARP
     lanes = [_lane(subject.rank(thread) % WARP, cells[thread], bounded) for thread in sorted(cells, key=subject.rank)]
     active = {warp * WARP + each.lane: each.outside for each in lanes}
-    cost = _cost(space, {each.lane: each.address for each in lanes}, itemsize) if lanes else None
+    cost = _cost(space, {each.lane: each.address for each in lanes}, access.cell.dtype) if lanes else None
     ratio = subject.thresholds.sector_ratio if space == "global" else subject.thresholds.bank_ratio
     return WarpAccess(
         place=access.site.span.place(),
@@ -82,12 +83,12 @@ def _lane(lane: int, cell: View, bounded: bool) -> Lane:
     return Lane(lane, index, address, units.get(cell.buffer.space), bounded and is_outside(cell))
 
 
-def _cost(space: str, addresses: dict[int, int], itemsize: int) -> Cost | None:
+def _cost(space: str, addresses: dict[int, int], dtype: DType) -> Cost | None:
     if space == "global":
-        sectors = memory.global_cost(addresses.values(), itemsize)
+        sectors = memory.global_cost(addresses.values(), dtype.itemsize, dtype.name.startswith("complex"))
         return Cost("sectors", sectors.requests, sectors.sectors, sectors.needed)
     if space == "shared":
-        passes = memory.shared_cost(addresses, itemsize)
+        passes = memory.shared_cost(addresses, dtype.itemsize)
         return Cost("passes", passes.requests, passes.passes, passes.needed)
     return None
 

@@ -67,7 +67,7 @@ def recipes(finding: Finding, evidence: Evidence) -> tuple[list[Recipe], list[st
     if finding.rule == "uninitialized-read" and any(each.buffer.space == "global" for each in _accesses(evidence)):
         return [_INITCHECK], []
     if finding.rule in _RECIPES:
-        return [_RECIPES[finding.rule]], []
+        return [_RECIPES[finding.rule]], _caveats(finding, evidence)
     return [], [_WHY_NO_TOOL[finding.rule]] if finding.rule in _WHY_NO_TOOL else []
 
 
@@ -80,6 +80,17 @@ def hang_risk(subject: Subject) -> str | None:
     if any(counter in trace.loops and trace.loops[counter].trips is None for counter in trace.ended_by_data):
         return "a `while` loop ends only on its data, and the data here is made up"
     return None
+
+
+def _caveats(finding: Finding, evidence: Evidence) -> list[str]:
+    if finding.rule == "invalid-launch" and "shared memory" in finding.message:
+        return ["Some GPUs, such as the H200, run a kernel with more static shared memory all the same."]
+    if finding.rule == "shared-race":
+        lines = {each.line for each in (finding.place, *(related.place for related in finding.related))}
+        atomics = (each for each in evidence.subject.trace.accesses if each.kind == "atomic")
+        if any(each.buffer.space == "shared" and each.site.span.place().line in lines for each in atomics):
+            return ["racecheck may miss a race in which one access is atomic."]
+    return []
 
 
 def _accesses(evidence: Evidence) -> list[Access]:

@@ -29,5 +29,5 @@ def reproduce(workspace: Workspace, line: Line) -> Reproduction:
     if evidence is None:
         raise UsageError(f"the launch behind the {finding.rule} finding at {line} could not be found again")
     ways, notes = recipes(finding, evidence)
-    script, guesses = script_for(evidence)
+    script, guesses = script_for(evidence, keep_plain=finding.rule == "unsupported-in-kernel")
     return Reproduction(finding, script, tuple(ways), (*notes, *guesses), hang_risk(evidence.subject))

@@ -21,12 +21,12 @@ as_kernel = cuda.jit if SIMULATED else cuda.jit(lineinfo=True)
 as_device_function = (lambda function: function) if SIMULATED else cuda.jit(device=True)"""
 
 
-def script_for(evidence: Evidence) -> tuple[str, list[str]]:
-    """The source, and what had to be guessed for it."""
+def script_for(evidence: Evidence, keep_plain: bool = False) -> tuple[str, list[str]]:
+    """The source, and what had to be guessed for it. With `keep_plain`, an undecorated function is not compiled."""
     jitted = evidence.subject.launch.kernel.jitted
     if jitted.dialect not in _CUDA_IMPORTS:
         raise UsageError(f"scripts are written for Numba's kernels, and this one is compiled by {jitted.dialect}")
-    script = _Script(evidence)
+    script = _Script(evidence, keep_plain)
     try:
         launch = script.launch(script.function(jitted.function, "as_kernel"))
     except Unwritable as error:
@@ -42,7 +42,8 @@ def script_for(evidence: Evidence) -> tuple[str, list[str]]:
 
 
 class _Script:
-    def __init__(self, evidence: Evidence) -> None:
+    def __init__(self, evidence: Evidence, keep_plain: bool) -> None:
+        self._keep_plain = keep_plain
         self.literals = Literals(evidence)
         self.literals.taken.update(_MODULES, dir(builtins), ("os", "SIMULATED", "as_kernel", "as_device_function"))
         self.imports: set[str] = set()
@@ -66,7 +67,7 @@ class _Script:
         brackets = f"[{', '.join(of(item, 'the launch') for item in configuration)}]" * bool(configuration)
         return f'{kernel}{brackets}({", ".join(args)})\ncuda.synchronize()\nprint("the kernel ended")'
 
-    def function(self, function: Function, decorator: str) -> str:
+    def function(self, function: Function, decorator: str | None) -> str:
         """Adds a function, after those that it calls, and gives its name in the script."""
         if function in self._names:
             return self._names[function]
@@ -76,7 +77,7 @@ class _Script:
         arguments = [*node.args.posonlyargs, *node.args.args, *node.args.kwonlyargs, *filter(None, [node.args.vararg])]
         for argument in arguments:
             argument.annotation = None
-        node.name, node.returns, node.decorator_list = name, None, [_expression(decorator)]
+        node.name, node.returns, node.decorator_list = name, None, [_expression(decorator)] if decorator else []
         node.args.defaults = list(map(_expression, defaults[: len(node.args.defaults)]))
         node.body = list(map(_Globals(self, function, _bound_in(node)).visit, node.body))
         self.functions.append(ast.unparse(node))
@@ -88,6 +89,8 @@ class _Script:
 
     def reference(self, value: Value, written: str, local: set[str]) -> str:
         """How the script spells a value that a function takes from outside itself."""
+        if isinstance(value, Function) and self._keep_plain and not value.definition.decorators:
+            return self.function(value, None)
         if isinstance(value, Jitted | Function):
             return self.function(value.function if isinstance(value, Jitted) else value, "as_device_function")
         if isinstance(value, External) and (spelling := self._external(value.name)):
