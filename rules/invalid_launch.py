@@ -4,8 +4,8 @@ A block has at most 1,024 threads and 64 along z, and a grid at most 65,535 bloc
 or tuples of up to three. A block has at most 48 KiB of shared memory. A machine with no GPU never comes to these
 errors, and Numba's simulator does not check them.
 
-An array must also have the dtype and dimensions that the kernel's signature declares. With a single signature Numba
-does not check this: the launch goes ahead, and the kernel misreads the array's bytes.
+An array must also have the dtype and dimensions that the kernel's signature declares. With one signature that is not
+in a list, Numba does not check this: the launch goes ahead, and the kernel misreads the array's bytes.
 
 ## Wrong
 
@@ -49,7 +49,8 @@ def run(x):
 Only values that the code fixes or passes are judged: a grid that would be too large for some input is not reported.
 A signature is read where it is a string, or is written out in the decorator, and only for numba-cuda. An array's
 layout is not compared, and integers that differ only in sign pass. Neither a signature nor a missing `[grid, block]`
-is judged under a condition that warplint cannot decide. numba-cuda-mlir's shared memory is not judged.
+is judged under a condition that warplint cannot decide. CuPy and numba-cuda-mlir take some launches that numba-cuda
+refuses, and are held only to their own limits.
 """
 
 import re
@@ -79,6 +80,7 @@ from warplint.rule_api import (
 
 _CUPY_KEYWORDS = ("grid", "block", "args", "shared_mem", "stream")
 _RETYPING = r"\.(?:shape|dtype)\s*=[^=]|\.resize_?\(|squeeze_\(|set_default_(?:dtype|tensor_type)"
+_OPTS_IN = r"(?i)max_?dynamic_?shared"
 _FILLED_WITH = r"\b(?:array|full|linspace)\((?:\([^()]*\)|[^()])*\b{}\("  # the host keeps no scalar's width
 
 
@@ -105,7 +107,7 @@ def _faults(subject: Subject) -> Iterator[tuple[str, str, Any]]:
     launch = subject.launch
     configuration, name = launch.configuration, launch.kernel.definition.name
     dialect = launch.kernel.jitted.dialect
-    is_cupy, is_mlir = dialect == CUPY_JIT, dialect not in (CUPY_JIT, NUMBA_CUDA)
+    is_cupy = dialect == CUPY_JIT
     keywords = [keyword for keyword in launch.keywords if not is_cupy or keyword not in _CUPY_KEYWORDS]
     if is_cupy and configuration:
         yield from _cupy_faults(configuration, in_brackets=launch.configured_at is not launch.span)
@@ -113,7 +115,7 @@ def _faults(subject: Subject) -> Iterator[tuple[str, str, Any]]:
         if len(keywords) == len(launch.keywords) and is_certain(launch) and _is_called_by_the_host(subject):
             yield f"`{name}` is called with no grid and block", f"write `{name}[grid, block](...)`", None
         return
-    most = 5 if is_mlir else 4  # the fifth is a cluster
+    most = 4 if dialect in (NUMBA_CUDA, CUPY_JIT) else 5  # numba-cuda-mlir takes a cluster too
     if len(configuration) > most or (len(configuration) == 1 and isinstance(configuration[0], int | float)):
         yield (
             f"a launch takes 2 to {most} items in its brackets",
@@ -124,9 +126,7 @@ def _faults(subject: Subject) -> Iterator[tuple[str, str, Any]]:
         for what, value, maxima in zip(
             ("grid", "block"), configuration, (limits.MAX_GRID, limits.MAX_BLOCK), strict=False
         ):
-            if isinstance(value, list) and not is_mlir:
-                yield f"the {what} is a list", "make it a tuple", value
-            yield from _size_faults(what, value, maxima)
+            yield from _size_faults(what, value, maxima, dialect)
     if keywords:
         yield "a launch takes no keyword arguments", f"pass `{keywords[0]}` by position", None
     parameters = launch.kernel.definition.parameters
@@ -176,7 +176,7 @@ def _signature_mismatch(subject: Subject, site: Site) -> Iterator[Report]:
         if code_mentions(launch, f"{_RETYPING}|{_FILLED_WITH.format(declared.dtype.name)}"):
             return
         which, effect = (
-            ("signature", "the kernel misreads the array")
+            ("signature", "this launch misreads the array, or raises an error")
             if len(misfits) == 1
             else ("nearest signature", "this launch raises an error")
         )
@@ -203,8 +203,11 @@ def _described(array: Type) -> str:
     return f"an array{dtype}" if array.rank is None else f"a {array.rank}-D array{dtype}"
 
 
-def _size_faults(what: str, value: Any, maxima: tuple[int, ...]) -> Iterator[tuple[str, str, Any]]:
-    sizes = dimensions(value)
+def _size_faults(what: str, value: Any, maxima: tuple[int, ...], dialect: str) -> Iterator[tuple[str, str, Any]]:
+    is_cupy = dialect == CUPY_JIT  # it cuts off a fourth axis and a fraction, and skips an empty grid
+    sizes = dimensions(value)[:3] if is_cupy else dimensions(value)
+    if isinstance(value, list) and dialect in (NUMBA_CUDA, CUPY_JIT):
+        yield f"the {what} is a list", "make it a tuple", value
     if not 1 <= len(sizes) <= 3:
         yield f"the {what} has {len(sizes)} axes", "use one to three", value
     if what == "block" and all(isinstance(size, int) for size in sizes) and prod(sizes) > limits.MAX_THREADS:
@@ -215,9 +218,9 @@ def _size_faults(what: str, value: Any, maxima: tuple[int, ...]) -> Iterator[tup
             value,
         )
     for axis, size, most in zip("xyz", sizes, maxima, strict=False):
-        if isinstance(size, float | Term) and terms.kind_of(size) is Kind.FLOAT:
+        if isinstance(size, float | Term) and terms.kind_of(size) is Kind.FLOAT and not is_cupy:
             yield f"the {what} is a float", "use `//` or `math.ceil`; `/` and `np.ceil` give floats", value
-        elif isinstance(size, int) and size < 1:
+        elif isinstance(size, int) and size < 1 and dialect == NUMBA_CUDA:
             yield (
                 f"the {what} is {size} along {axis}",
                 "skip the launch when there is no work, and round the grid up",
@@ -239,6 +242,8 @@ def _shared_memory(subject: Subject) -> Iterator[Report]:
     }
     sizes = {op: size for op, size in arrays.values() if isinstance(size, int)}
     dynamic = subject.setup.shared_bytes if isinstance(subject.setup.shared_bytes, int) else 0
+    if dynamic and sum(sizes.values()) + dynamic > limits.MAX_SHARED_BYTES and code_mentions(subject.launch, _OPTS_IN):
+        dynamic = 0
     total = sum(sizes.values()) + dynamic
     launch = subject.launch.span
     if total > limits.MAX_SHARED_BYTES and (site := Site(launch) if launch else next((op.site for op in sizes), None)):

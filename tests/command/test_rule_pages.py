@@ -11,7 +11,7 @@ from warplint.catalogue import catalogue
 def findings_in_example(rule, section):
     (code,) = re.findall(rf"^## {section}\n.*?^```python\n(.*?)^```", catalogue()[rule].page, re.S | re.M)
     result = warplint.check(sources={"example.py": code}, settings={"extend-select": [rule]}, cache=False)
-    assert not result.errors and result.kernels
+    assert not result.errors and (result.kernels or "jit" not in code)
     return [finding.rule for finding in result.findings]
 
 

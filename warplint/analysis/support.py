@@ -63,7 +63,7 @@ FUNCTIONS = {
         "numpy.mod": "a % b", "numpy.fmod": "math.fmod(a, b)", "numpy.copysign": "math.copysign(a, b)",
         "numpy.floor_divide": "a // b", "numpy.isclose": "abs(a - b) <= tolerance",
         "math.isclose": "abs(a - b) <= tolerance", "math.cbrt": "cuda.cbrt(x)", "math.isqrt": "int(math.sqrt(n))",
-        "reversed": "range(n - 1, -1, -1)", "numba.prange": "range(cuda.grid(1), n, cuda.gridsize(1))",
+        "reversed": "range(n - 1, -1, -1)",
     }),
     **_each("math.", "factorial gcd lcm comb perm prod fsum dist", Refusal(_UNSUPPORTED, "compute it in a loop")),
     **_each("", "any all sorted itertools.product", Refusal(_UNSUPPORTED, LOOP)),
