@@ -12,6 +12,7 @@ import ast
 import csv
 import random
 import re
+import tempfile
 import tokenize
 import warnings
 from collections import Counter, defaultdict
@@ -287,9 +288,14 @@ def findings_of(result: warplint.CheckResult) -> set[tuple[str, str, str, int]]:
     return {(each.rule, each.kernel, each.place.path, each.place.line) for each in confirmed}
 
 
+def checked(path: Path, kernels: tuple[str, ...], sources: dict[Path, str]) -> warplint.CheckResult:
+    settings = {"cache-dir": str(Path(tempfile.gettempdir(), "warplint-mutants"))}
+    return warplint.check(path, sources=sources, settings=settings, isolated=True, only_kernels=kernels)
+
+
 @cache
 def unchanged(path: Path, kernels: tuple[str, ...]) -> warplint.CheckResult:
-    return warplint.check(path, cache=False, isolated=True, only_kernels=kernels)
+    return checked(path, kernels, {})
 
 
 def trial(mutant: Mutant) -> tuple[set[str], str]:
@@ -297,10 +303,10 @@ def trial(mutant: Mutant) -> tuple[set[str], str]:
     path, kernels = mutant.module.path, (mutant.kernel,) if mutant.kernel else ()
     if kernels and not unchanged(path, kernels).kernels:  # a device function: any kernel may call it
         kernels = ()
-    result = warplint.check(path, sources={path: mutant.text}, cache=False, isolated=True, only_kernels=kernels)
+    result = checked(path, kernels, {path: mutant.text})
     before = findings_of(unchanged(path, kernels))
     notes = [error.message for error in result.errors]
-    notes += [f"{each.reason or each.status}, {each.launches} launches" for each in result.kernels if kernels]
+    notes += [f"{each.reason or each.status}, {each.launches} launches" for each in result.kernels[:2] if kernels]
     notes += [f"had {rule}" for rule in sorted({rule for rule, *_ in before}) if kernels]
     return {rule for rule, *_ in findings_of(result) - before}, "; ".join(notes)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import sys
 from collections.abc import Callable
 from functools import reduce
@@ -39,6 +40,7 @@ _CPU_COMPILERS = (
     "numba.extending.register_jitable",
     "numba.core.extending.register_jitable",
 )
+_VALIDATES = re.compile("check|valid|assert|ensure|requir|verif|expect|must", re.IGNORECASE)
 _TYPES = {"int": int, "float": float, "tuple": tuple, "str": str, "bool": bool, "list": Listing, "dict": Dictionary}
 _NUMBER_FUNCTIONS = {
     "minimum": "min",
@@ -93,7 +95,7 @@ def call_external(run: Calls, name: str, args: list[Value], keywords: Keywords) 
         return arrays.placed_like(run, array, args[:1]) if module == "numpy" else array
     if dtype_of(External(name)) and len(args) == 1 and is_array(args[0]):
         return arrays.call_method(run, args[0], "astype", [External(name)], {})
-    if module not in (name, *ARRAY_LIBRARIES, *sys.stdlib_module_names):
+    if module not in (name, *ARRAY_LIBRARIES, *sys.stdlib_module_names) and _VALIDATES.search(name):
         run.validated.update(terms.symbols_of(*args))
     return MISSING
 

@@ -208,7 +208,11 @@ def scalar(value: Value) -> Scalar | None:
 
 
 def _knowledge(value: Value) -> int:
-    return 0 if value is None else 1 if isinstance(value, Unknown) else 2
+    """An empty array, like None, stands for the case in which there is nothing to launch."""
+    if isinstance(value, Either):
+        return max(_knowledge(value.then), _knowledge(value.otherwise))
+    is_nothing = value is None or (isinstance(value, View) and 0 in value.shape)
+    return 0 if is_nothing else 1 if isinstance(value, Unknown) else 2
 
 
 def merged(condition: Truth, then: Value, otherwise: Value) -> Value:
