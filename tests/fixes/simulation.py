@@ -53,7 +53,8 @@ def judge(program, before=None):
     try:
         seen, printed = run(program)
     except (AttributeError, ImportError) as error:
-        if "FakeCUDAModule" in str(error) or "from 'numba.cuda'" in str(error):  # no warp operations, no bare `grid`
+        # It has no warp operations and no bare `grid`, and knows nothing of CuPy.
+        if any(sign in str(error) for sign in ("FakeCUDAModule", "from 'numba.cuda'", "named 'cupy")):
             return "the simulator cannot run it"
         raise
     assert "False" not in printed
