@@ -134,7 +134,11 @@ def main() -> None:
         for row in rows(Path(scratch)):
             if arguments.only not in row.work:
                 continue
-            ours, theirs = compare(row, arguments.repeats)
+            try:
+                ours, theirs = compare(row, arguments.repeats)
+            except subprocess.CalledProcessError as error:
+                print(f"| {row.work} | {Path(error.cmd[0]).name} failed with status {error.returncode} |", flush=True)
+                continue
             ratio = ours.seconds / theirs.seconds
             target = "" if row.target is None else f"{row.target}" + ", missed" * (ratio > row.target)
             memory = f"{ours.megabytes:.0f} MB" + ", too much" * (ours.megabytes > MEMORY_TARGET)

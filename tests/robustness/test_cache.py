@@ -113,6 +113,20 @@ def test_only_what_a_change_can_reach_is_analysed_again(analysed):
     assert analysed == ["kernels.py"]
 
 
+def test_a_search_for_a_pattern_rests_only_on_the_files_that_match(monkeypatch):
+    answers, analyse_file = [], job.analyse_file
+
+    def searching(path, sources, *rest):
+        answers.append([each.name for each in sources.matching(sources.files, "ne+dle")])
+        return analyse_file(path, sources, *rest)
+
+    monkeypatch.setattr(job, "analyse_file", searching)
+    for text in ("hay", "straw", "needle", "hay"):
+        write({"a.py": KERNELS, "notes.py": text})
+        warplint.check()
+    assert answers == [[], ["notes.py"], []]
+
+
 def test_a_new_version_starts_afresh(analysed, monkeypatch):
     write(PROJECT)
     warplint.check()

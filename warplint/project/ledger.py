@@ -14,6 +14,7 @@ from warplint.project.stamps import digest_of
 class Entry(TypedDict):
     parsed: list[str]  # a finding can have a place in these files only
     read: list[str]
+    patterns: list[str]
     searches: list[list[str]]  # the home and the names of each `mentioning` question
     questions: str  # all of them, as JSON, since most runs need not look inside
     answers: str  # one digest
@@ -24,6 +25,7 @@ def entry_of(asked: Asked, parsed: Iterable[str], analysis: str | None) -> Entry
     return Entry(
         parsed=sorted(parsed),
         read=sorted({*asked.read, *parsed}),
+        patterns=sorted(asked.patterns),
         searches=[list(question[1:]) for question in asked.answers if question[0] == "mentioning"],
         questions=json.dumps(list(asked.answers)),
         answers=digest_of(*asked.answers.values()),
@@ -49,6 +51,8 @@ class Ledger:
 
     def _holds(self, entry: Entry, changed: set[str], reshaped: bool) -> bool:
         if not changed.isdisjoint(entry["read"]):
+            return False
+        if any(self._oracle.matches(path, pattern) for pattern in entry["patterns"] for path in changed):
             return False
         if reshaped:  # an import may now mean another file, or another file may now see the kernels
             questions: Collection[Question] = [tuple(each) for each in json.loads(entry["questions"])]

@@ -1,5 +1,6 @@
 """The questions that an analysis asks about a project, as plain data, so that a later run can ask them again."""
 
+import re
 from collections.abc import Collection, Sequence
 from functools import cache
 
@@ -14,6 +15,7 @@ class Asked:
 
     def __init__(self) -> None:
         self.read: set[str] = set()
+        self.patterns: set[str] = set()  # looked for in files that count as read only if they matched
         self.answers: dict[Question, object] = {}
 
 
@@ -23,6 +25,7 @@ class Oracle:
         self._words = Words(index.searchable)
         self._users_of = cache(lambda path: index.users_of([path]))
         self.answer = cache(self._answer)
+        self.matches = cache(lambda path, pattern: bool(re.search(pattern.encode(), index.searchable(path))))
 
     def mentioning(self, home: str, names: Sequence[str], among: Collection[str]) -> list[str]:
         """Those of `among` that can see `home` and hold one of the names."""

@@ -82,6 +82,13 @@ class Sources:
         self._asked.read.update(found)
         return sorted(map(self._path, found))
 
+    def matching(self, paths: Iterable[Path], pattern: str) -> list[Path]:
+        """Those whose code has a match. Unlike reading each, this lets a result outlive an edit of the others."""
+        found = sorted(path for path in paths if self._oracle.matches(str(path), pattern))
+        self._asked.patterns.add(pattern)
+        self._asked.read.update(map(str, found))
+        return found
+
     def _ask(self, *question: str) -> Any:
         answer = self._asked.answers[question] = self._oracle.answer(question)
         return answer
