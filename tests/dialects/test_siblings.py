@@ -46,11 +46,9 @@ def test_mlir_gives_the_findings_of_numba_cuda(lint, rule):
     texts = [path.read_text() for path in sorted((FIXTURES / rule).glob("*.py"))]
     for is_faulty in (True, False):
         text = next(text for text in texts if (rule in labels(text)) == is_faulty)
-        program = re.sub(
-            r"from numba import cuda(?:, )?", "from numba_cuda_mlir import cuda\nfrom numba import types, ", text
-        )
+        program = in_dialect(text.replace("import cuda, ", "import cuda\nfrom numba import "), NUMBA_MLIR)
         assert "numba_cuda_mlir" in program
-        assert bool(lint([rule], program=program.replace("types, \n", "types\n"))) == is_faulty, text
+        assert bool(lint([rule], program=program)) == is_faulty, text
 
 
 @pytest.mark.parametrize("launch", ["kernel[[1], [1]](a)", "kernel[2, 1, 0, 0, 2](a)", "kernel[1, 1, 0, 60_000](a)"])
