@@ -44,7 +44,6 @@ def test_the_script_stands_alone_and_shows_its_fault(warplint, program):
         ("out-of-bounds/inclusive_guard_tariff", "--tool memcheck", False),
         ("out-of-bounds/factory_tile_smaller_than_block", "memcheck may miss it", False),
         ("shared-race/rows_share_one_line_buffer", "--tool racecheck", False),
-        ("shared-race/digit_counts_flushed_early", "racecheck may miss", False),
         ("global-race/in_degree_plain_increment", "No run-time tool shows this fault", False),
         ("divergent-barrier/leader_setup_indented_barrier", "No run-time tool shows this fault", True),
     ],

@@ -1,4 +1,4 @@
-"""Python source for the values of a witness. Where data steers the kernel, arrays hold what the replay saw."""
+"""Python source for the values of a witness. Arrays hold what the confirming replay saw in them."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from warplint.host.binding import substituted
 from warplint.inspection.evidence import Evidence
 from warplint.ir.arrays import Buffer, View
 from warplint.ir.values import DTYPES, DType, Value, dtype_of
-from warplint.terms import Kind, Term, Trait
+from warplint.terms import Kind, Term
 
 MAX_LISTED = 1024  # cells of an array; a longer one repeats them
 
@@ -32,8 +32,6 @@ class Literals:
         self._subject, self._example = evidence.subject, evidence.example
         accesses = self._subject.trace.accesses
         self._memory = Memory(self._example, evidence.fill, {each.buffer for each in accesses if each.kind != "read"})
-        steering = [each.mask for each in self._subject.trace.events] + [each.cell.address for each in accesses]
-        self._data_steers = bool(terms.traits_of(*steering) & Trait.DATA)
         self._arrays: dict[tuple[Buffer, object], str] = {}
 
     def fresh_name(self, wanted: str, avoid: Collection[str] = ()) -> str:
@@ -86,9 +84,7 @@ class Literals:
 
         listed = [cell(number) for number in range(min(size, MAX_LISTED))]
         chosen = sorted((at - frame.offset) // step for owner, at in self._memory.initial if owner is buffer)
-        if not self._data_steers:  # racecheck overlooks a write that leaves a cell as it was
-            lines = [f"{name} = (np.arange({size}) * 7 % 11 + 1).astype({_dtype(dtype)})"]
-        elif len(set(listed)) < 2:
+        if len(set(listed)) < 2:
             lines = [f"{name} = np.full({size}, {listed[0] if listed else 0}, {_dtype(dtype)})"]
         else:
             cells = fill(

@@ -67,7 +67,7 @@ def recipes(finding: Finding, evidence: Evidence) -> tuple[list[Recipe], list[st
     if finding.rule == "uninitialized-read" and any(each.buffer.space == "global" for each in _accesses(evidence)):
         return [_INITCHECK], []
     if finding.rule in _RECIPES:
-        return [_RECIPES[finding.rule]], _caveats(finding, evidence)
+        return [_RECIPES[finding.rule]], _caveats(finding)
     return [], [_WHY_NO_TOOL[finding.rule]] if finding.rule in _WHY_NO_TOOL else []
 
 
@@ -82,14 +82,11 @@ def hang_risk(subject: Subject) -> str | None:
     return None
 
 
-def _caveats(finding: Finding, evidence: Evidence) -> list[str]:
+def _caveats(finding: Finding) -> list[str]:
     if finding.rule == "invalid-launch" and "shared memory" in finding.message:
         return ["Some GPUs, such as the H200, run a kernel with more static shared memory all the same."]
     if finding.rule == "shared-race":
-        lines = {each.line for each in (finding.place, *(related.place for related in finding.related))}
-        atomics = (each for each in evidence.subject.trace.accesses if each.kind == "atomic")
-        if any(each.buffer.space == "shared" and each.site.span.place().line in lines for each in atomics):
-            return ["racecheck may miss a race in which one access is atomic."]
+        return ["racecheck may miss it if one access is atomic, or if a thread updates a cell that another has read."]
     return []
 
 
