@@ -104,4 +104,4 @@ def code_mentions(launch: Launch, pattern: str) -> bool:
     paths = {user for span in spans if span for user in sources.users_of(Path(span.path))}
     packages = {folder / "__init__.py" for path in paths for folder in path.parents}
     paths = sources.needed_by(paths | set(filter(sources.is_file, packages)))
-    return any(re.search(pattern.encode(), sources.searchable(path)) for path in sorted(paths))
+    return bool(sources.matching(paths, pattern))
