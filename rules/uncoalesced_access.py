@@ -40,6 +40,7 @@ rows.
 
 from collections.abc import Iterator
 from itertools import pairwise
+from statistics import median_low
 
 from warplint.rule_api import (
     Access,
@@ -117,8 +118,7 @@ def _help(name: str, access: Access) -> str:
 
 
 def _uses_short_row(subject: Subject, access: Access, sample: Sample, addresses: list[int]) -> bool:
-    distinct = sorted(set(addresses))
-    row = min(b - a for a, b in zip(distinct, distinct[1:], strict=False))
+    row = median_low(abs(b - a) for a, b in pairwise(addresses) if a != b)
     if row > WHOLE_ROW_BYTES[access.kind]:
         return False
     own = lane_part(subject, access)

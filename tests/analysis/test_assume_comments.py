@@ -32,6 +32,19 @@ def test_a_fact_that_is_too_weak_is_listed_with_the_finding(lint, place):
     assert "`x.size % 128 == 0`, as a comment says" in finding.assumptions
 
 
+def test_a_fact_may_name_a_parameter_that_nothing_else_reads(rules):
+    source = """
+        @cuda.jit
+        def clear(x, n):
+            # warplint: assume n % 256 == 0
+            x[cuda.grid(1)] = 0
+
+        def run(n):
+            clear[(n + 255) // 256, 256](cuda.device_array(n), n)
+    """
+    assert rules(source) == []
+
+
 def test_a_fact_about_the_threads_makes_none_of_them_leave(rules):
     source = """
         @cuda.jit

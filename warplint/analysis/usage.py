@@ -113,6 +113,8 @@ class Usage:
             for cast in op.args
             for arg in _uncast(cast)
         ]
+        stated = closure(self.graph.having(Code.ASSUME), lambda op: op.args)
+        roots += [op for op in stated if op.code is Code.PARAMETER and op not in self.ranks]
         integers = closure(roots, inputs)
         counted: set[Op] = set()
         for op in self.ops:

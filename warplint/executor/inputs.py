@@ -129,6 +129,8 @@ class Inputs:
         """The size behind an axis of the grid, the items a block, and whether the division rounds down."""
         added, weights = terms.linear(self.setup.grid[axis])
         quotients = [part for part in weights if part.op == "//" and isinstance(part.args[1], int)]
+        if added == 1 and list(weights.values()) == [1] and not quotients and self._pads_with_one_block():
+            return self.setup.grid[axis] - 1, 1, False
         if (
             len(weights) != 1
             or not quotients
@@ -141,6 +143,11 @@ class Inputs:
         constant = terms.linear(dividend)[0]
         slack = constant + items * added - (items - 1)
         return dividend - constant + max(slack, 0), items, constant == added == 0
+
+    def _pads_with_one_block(self) -> bool:
+        """Whether an axis of the grid is `n // block + 1`. A bare `m + 1` beside it is the same, with a block of 1."""
+        forms = map(terms.linear, self.setup.grid)
+        return any(added == 1 and [part.op for part in weights] == ["//"] for added, weights in forms)
 
 
 def _square(trace: Trace) -> set[tuple[Symbol, Symbol]]:

@@ -38,15 +38,12 @@ def _class_with(run: Calls, name: str) -> Class | None:
     program, word = run.program, re.escape(name)
     if name not in program.classes_with:
         program.classes_with[name] = None
-        defines = re.compile(rf"(?:def {word}\(|self\.{word} *=)".encode())
-        for path in sorted(program.sources.needed_by(program.sources.users_of(Path(program.home)))):
-            if defines.search(program.sources.searchable(path)):
-                module = program.module(path)
-                classes = (node for node in module.body if isinstance(node, syntax.ClassDef) and _has(node, name))
-                found = next((forced(module.table.get(node.name)) for node in classes), None)
-                if isinstance(found, Class):
-                    program.classes_with[name] = found
-                    break
+        near = program.sources.needed_by(program.sources.users_of(Path(program.home)))
+        for module in map(program.module, program.sources.matching(near, rf"def {word}\(|self\.{word} *=")):
+            classes = (node for node in module.body if isinstance(node, syntax.ClassDef) and _has(node, name))
+            if isinstance(found := next((forced(module.table.get(node.name)) for node in classes), None), Class):
+                program.classes_with[name] = found
+                break
     return program.classes_with[name]
 
 

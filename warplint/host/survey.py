@@ -177,6 +177,7 @@ class Survey:
         launched = {launch.kernel.definition.name for launch in self.program.launches}
         for entry in self.entries.direct:
             missing = self.entries.kernel_names.intersection(entry.definition.words) - launched
+            missing &= set(self.program.options.only_kernels or missing)
             if any(self.entries.subscripts(entry, name) for name in missing):
                 self._enter(entry, everywhere=True)
 

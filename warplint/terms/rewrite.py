@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, TypeAlias, TypeVar, cast
 
 from warplint.terms import integers, logic, operators
-from warplint.terms.term import Scalar, Symbol, Term, function, linear, symbols_of, weighted_sum
+from warplint.terms.term import Kind, Scalar, Symbol, Term, function, linear, symbols_of, weighted_sum
 
 _T = TypeVar("_T", bound=Scalar)
 Values: TypeAlias = Mapping[Any, Scalar]
@@ -72,7 +72,8 @@ def _construct(term: Term, args: list[Any]) -> Any:
         case "sum":
             return weighted_sum(term.data[0], term.data[1], args)
         case "apply":
-            return operators.apply(term.data, *args)
+            result = operators.apply(term.data, *args)  # the floor of a NaN is a NaN, where an integer must stand
+            return operators.as_int(result) if term.kind is Kind.INT and isinstance(result, float) else result
         case "function":
             return function(term.data[0], args, term.kind, term.data[1], term.low, term.high)
     return _CONSTRUCTORS[term.op](*args)
