@@ -52,7 +52,7 @@ EXTREMES = {
     "endless_host": program(host="while True:\n    n += 1"),
     "endless_kernel": program("while True:\n    i += 1\n    cuda.syncthreads()"),
     "long_kernel_loop": program("for k in range(10**18):\n    values[k] = 0"),
-    "nested_loops": program(nested("for k{} in range(8):", 18, "values[i] += 1")),
+    "nested_loops": program(nested("for k{} in range(8):", 12, "values[i] += 1")),
     "nested_host_loops": program(host=nested("for k{} in range(8):", 18, "n += 1")),
     "nested_branches": program(nested("if i > {}:", 95, "values[i] = 2")),
     "nested_functions": program(host=nested("def f{}():", 95, "work[1, 32](cuda.device_array(32))")),

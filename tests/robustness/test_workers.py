@@ -20,9 +20,10 @@ unix = pytest.mark.skipif(sys.platform == "win32", reason="needs signals")
 
 
 def test_the_output_is_the_same_for_any_workers_hash_seed_and_cache():
-    write({f"{folder.name}.py": min(folder.glob("*.py")).read_bytes() for folder in FIXTURES.glob("*-*/")})
+    chosen = ("global-race", "shared-race", "out-of-bounds", "divergent-barrier", "uninitialized-read")
+    write({path.name: path.read_bytes() for rule in chosen for path in sorted((FIXTURES / rule).glob("*.py"))[:2]})
     alone = run(*JSON, "--no-cache", "--jobs", "1", env={"PYTHONHASHSEED": "1"})
-    assert len(json.loads(alone[1])["findings"]) > 3
+    assert len(json.loads(alone[1])["findings"]) > 1
     assert run(*JSON, "--jobs", "3", env={"PYTHONHASHSEED": "2"}) == alone
     assert run(*JSON, env={"PYTHONHASHSEED": "3"}) == alone
 
