@@ -15,7 +15,10 @@ def indices_to_judge(subject: Subject, is_safe: Callable[[Access, Index], bool])
             key = (access.mask, index.value, index.length)
             if key in cleared:
                 continue
-            not_ours = terms.traits_of(*key) & Trait.UNKNOWN or subject.data_behind(access, index.value, index.length)
+            lets_end_pass = terms.at_most(index.value, index.length) in terms.conjuncts(access.mask)
+            not_ours = terms.traits_of(*key) & Trait.UNKNOWN or (
+                not lets_end_pass and subject.data_behind(access, index.value, index.length)
+            )
             if not_ours or is_safe(access, index):
                 cleared.add(key)
             else:

@@ -31,6 +31,7 @@ def round_trip(values):
 
 A call is left alone where the copy itself is the point: behind a timing magic, at the end of a notebook's cell, which
 shows it, alone in a `try`, in a test's `with ... raises`, and in code that reads a clock.
+If the project has a `copy_to_host` method of its own, only arrays that the same function makes are judged.
 """
 
 import re
@@ -39,6 +40,7 @@ from collections.abc import Iterator
 from warplint.rule_api import HostCode, Report, Rule, Site, syntax
 
 _METHOD = "copy_to_host"
+_MAKERS = ("to_device", "device_array", "device_array_like", "as_cuda_array")
 _CLOCKS = re.compile(r"time|timer|perf_counter(_ns)?|monotonic|timeit|record|default_timer")
 
 
@@ -50,7 +52,9 @@ def check(code: HostCode) -> Iterator[Report]:
         for node in _statements(body):
             if isinstance(node, syntax.Call) and isinstance(method := node.callee, syntax.Attribute):
                 fills_an_array = node.args or any(name != "stream" for name, _ in node.keywords)
-                if method.name == _METHOD and not fills_an_array and not code.notebook_uses(node):
+                if method.name != _METHOD or fills_an_array or code.notebook_uses(node):
+                    continue
+                if _is_device_array(method.owner, body) or not code.project_defines(_METHOD):
                     call = f"{method.owner.span.code()}.{_METHOD}"
                     yield Report(
                         Site(node.span),
@@ -58,6 +62,14 @@ def check(code: HostCode) -> Iterator[Report]:
                         label="this changes no array on the host",
                         help=f"write `result = {call}()`, or fill an array with `{call}(result)`",
                     )
+
+
+def _is_device_array(owner: syntax.Node, body: list[syntax.Node]) -> bool:
+    for node in syntax.walk(body):
+        if isinstance(node, syntax.Assign) and isinstance(node.value, syntax.Call):
+            if getattr(node.value.callee, "name", "") in _MAKERS and node.targets[0].span.code() == owner.span.code():
+                return True
+    return False
 
 
 def _statements(body: list[syntax.Node]) -> Iterator[syntax.Node]:

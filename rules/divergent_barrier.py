@@ -46,7 +46,7 @@ is not reported. An early `return` has a rule of its own, `barrier-after-exit`.
 
 from collections.abc import Iterator
 
-from warplint.rule_api import Op, Report, Rule, Subject, limits, loops_around
+from warplint.rule_api import Block, Loop, Op, Report, Rule, Subject, limits, loops_around
 
 from ._barriers import splits
 
@@ -62,9 +62,8 @@ def check(subject: Subject) -> Iterator[Report]:
         hangs = any((thread.block, subject.rank(thread) // limits.WARP) in warps for thread in waiting)
         related = [(where.site.span, "the others wait here") for where in list(waiting.values())[:1]]
         branch = split.branch
-        in_loop = bool(
-            branch and branch.loop and branch.loop in loops_around(split.op.block) and branch is branch.loop.header
-        )
+        loop = branch.loop if branch and branch.loop in loops_around(split.op.block) else None
+        in_loop = bool(branch and loop and (branch is loop.header or _breaks(subject, branch, loop)))
         yield Report(
             split.op.site,
             "threads of one warp wait at different barriers, so the kernel hangs"
@@ -85,6 +84,11 @@ def check(subject: Subject) -> Iterator[Report]:
             related=related + ([(branch.site.span, "the threads part here")] if branch and branch.site else []),
             cause=branch.site.span if branch and branch.site else None,
         )
+
+
+def _breaks(subject: Subject, branch: Block, loop: Loop) -> bool:
+    """Whether the arms of a branch meet again only after the loop."""
+    return loop not in loops_around(subject.graph.post_dominators.get(branch))
 
 
 RULE = Rule("divergent-barrier", "error", "correctness", check)

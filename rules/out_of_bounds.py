@@ -40,7 +40,7 @@ def run(src, dst):
 
 An array whose length the code leaves open is taken to be as long as the kernel needs. It is exceeded only by threads
 past the size behind the grid, or against a guard on its own length. An index that is loaded from memory is taken to
-be valid.
+be valid, unless the kernel tests it with a guard that is off by one.
 """
 
 from collections.abc import Iterator
@@ -84,7 +84,7 @@ def check(subject: Subject) -> Iterator[Report]:
     done: set[Op] = set()
     for access, index in indices_to_judge(subject, is_safe):
         by_grid = access.buffer.space == "global" and not exposed(index.value).isdisjoint(subject.trace.block_symbols)
-        cause = "grid" if by_grid else access.buffer.span or subject.name_of(access.buffer)
+        cause = "grid" if by_grid else access.buffer.span or (access.mask, exposed(index.value))
         if access.op in done or (cause in subject.reported and not done):
             continue
         with subject.asking(access.site):
@@ -191,7 +191,14 @@ def _report(subject: Subject, access: Access, index: Index, example: Example) ->
             break
     name, verb = subject.name_of(access.buffer), _VERBS[access.kind]
     value, length = (faults and outside(faults[0]) or (example.of(index.value), example.of(index.length)))[:2]
-    where = f" on axis {index.axis}" if len(access.cell.indices) > 1 else ""
+    whole = access.cell.frame.shape
+    if not any(index.length == length for length in whole):  # it is a slice's, or a reshaped array's
+        name = (index.span.code() if index.span else name).rpartition("[")[0]
+    where = (
+        f" on axis {index.axis}"
+        if index.axis or sum(each.span is index.span for each in access.cell.indices) > 1
+        else ""
+    )
     threads = list(dict.fromkeys(seen.thread for seen in faults)) or [thread]
     blocks = [symbol for symbol in exposed(index.value) if symbol in subject.trace.block_symbols]
     unguarded = bool(blocks) and not any(not exposed(part).isdisjoint(blocks) for part in terms.conjuncts(access.mask))
@@ -202,6 +209,8 @@ def _report(subject: Subject, access: Access, index: Index, example: Example) ->
             if unguarded
             else f"tighten the guard or the loop, so that the index stays below `{size}`"
         )
+    elif access.buffer.space == "shared" and not access.buffer.span:
+        help_text = f"pass more bytes as the launch's fourth item, or keep the index below {length}"
     else:
         help_text = f"make `{name}` longer, or keep the index below {length}"
     return Report(

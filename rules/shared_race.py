@@ -56,7 +56,7 @@ def _help(race: Race) -> str:
         or race.first.buffer.span is None
         and race.first.kind == race.second.kind
     ):
-        return "all dynamic shared arrays start at the same address; give each its own slice of one array"
+        return "all dynamic shared arrays start at the same address; give each a slice of one that overlaps no other"
     if is_update(race):
         return "use `cuda.atomic`, or give each thread its own cell"
     if race.first.op is race.second.op:

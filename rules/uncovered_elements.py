@@ -40,11 +40,11 @@ def run(src, dst):
 ## Limits
 
 An element counts as left out only if a larger grid would write it, so a stencil that skips its border is fine. An
-array that another launch or the host also writes is not judged, nor is a launch in a loop that passes an offset.
+array that the host, or a launch on another grid, also writes is not judged, nor is a launch in a loop that passes an
+offset.
 """
 
 from collections.abc import Iterator
-from math import prod
 
 from warplint.rule_api import (
     Access,
@@ -57,20 +57,16 @@ from warplint.rule_api import (
     Subject,
     Symbol,
     Term,
-    ThreadId,
     Trait,
     Writer,
     dimensions,
     exposed,
     inputs_of,
-    limits,
     sources_of,
     terms,
     twins_of,
     unwritten,
 )
-
-MAX_REPLAYED_THREADS = 8192
 
 
 def check(subject: Subject) -> Iterator[Report]:
@@ -141,7 +137,8 @@ def _example(subject: Subject, write: Access, writes: list[Access], axis: int) -
     others = [
         terms.less(each, size) for each, size in zip(trace.block, subject.setup.grid, strict=True) if each is not block
     ]
-    writers = [Writer(each, twins_of({*each.rounds, *trace.thread_symbols, *trace.block_symbols})) for each in writes]
+    ids = trace.thread_symbols | trace.block_symbols
+    writers = [Writer(each, twins_of({*each.rounds, *ids}), subject.setup.grid) for each in writes]
     choices, first = [inputs.alike(relevant, fixed)], terms.equal(block, subject.setup.grid[axis])
     return unwritten(
         subject.search,
@@ -162,13 +159,7 @@ def _slope(condition: Term, block: terms.Int) -> terms.Int:
 
 def _report(subject: Subject, write: Access, writes: list[Access], example: Example, axis: int) -> Report:
     missing, (x, y, z) = example.thread(), (example.of(size) for size in subject.setup.grid)
-    blocks = (
-        [limits.index_of(rank, (x, y, z)) for rank in range(x * y * z)]
-        if x * y * z * prod(subject.setup.threads) <= MAX_REPLAYED_THREADS
-        else []
-    )
-    bx, by, bz = (min(at, size - 1) for at, size in zip(missing.block, (x, y, z), strict=True))
-    real = [thread for block in blocks or [(bx, by, bz)] for thread in subject.block_of(ThreadId(block, (0, 0, 0)))]
+    real = subject.threads_around(example, missing)
     left_out = None
     for run in subject.replays(example, [each.op for each in writes], [missing, *real]):
         here = [seen for seen in run.accesses if seen.cell.buffer is write.buffer]

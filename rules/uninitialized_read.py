@@ -38,8 +38,9 @@ def pair_sums(x, out):
 
 ## Limits
 
-An array that is written at loaded indices is not judged. A device array counts as fresh only between its
-`device_array` call and the first launch or call that may write it.
+An array that is written at loaded indices is not judged. A fresh device array is followed through one launch
+that writes it, if that kernel is in the same file. After any other write, or a call that may write it, it counts as
+filled.
 """
 
 from collections.abc import Iterator
@@ -64,6 +65,8 @@ from warplint.rule_api import (
     unwritten,
 )
 
+from ._handover import left_unset
+
 MAX_WRITERS = 64
 MAX_REPLAYS = 3
 _KINDS = {"shared": "shared array", "local": "local array", "global": "fresh device array"}
@@ -82,6 +85,8 @@ def check(subject: Subject) -> Iterator[Report]:
                 if report.confirmed:
                     break
             yield from [doubtful] if doubtful else []
+        elif cause not in subject.reported and all(each.kind == "read" for each in accesses):
+            yield from islice(left_unset(subject, accesses), 1)
 
 
 def _reports(subject: Subject, accesses: list[Access]) -> Iterator[Report]:
@@ -134,7 +139,12 @@ def _example(subject: Subject, read: Access, writes: list[Access]) -> Example | 
         "global": trace.thread_symbols | trace.block_symbols,
     }[space]
     writers = [
-        Writer(write, twins := twins_of({*write.rounds, *others}), _in_time(subject, write, read, twins))
+        Writer(
+            write,
+            twins := twins_of({*write.rounds, *others}),
+            subject.setup.grid,
+            _in_time(subject, write, read, twins),
+        )
         for write in writes
     ]
     inside = [terms.at_least(index.value, 0) for index in read.cell.indices if terms.bounds(index.value)[1] >= 0]

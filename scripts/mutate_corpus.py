@@ -285,7 +285,11 @@ def values_by_name(scope: ast.AST) -> dict[str, list[ast.expr]]:
 
 def findings_of(result: warplint.CheckResult) -> set[tuple[str, str, str, int]]:
     confirmed = (each for each in result.findings if each.verdict == "confirmed")
-    return {(each.rule, each.kernel, each.place.path, each.place.line) for each in confirmed}
+    return {
+        (each.rule, each.kernel, place.path, place.line)
+        for each in confirmed
+        for place in [each.place, *(related.place for related in each.related if each.severity == "error")]
+    }
 
 
 def checked(path: Path, kernels: tuple[str, ...], sources: dict[Path, str]) -> warplint.CheckResult:

@@ -33,7 +33,9 @@ def analyse_file(path: Path, sources: Sources, parsed: Parsed, options: Options)
     program, analysis = Program(sources, parsed, options), Analysis()
     with suppress(InputError, OSError):  # reported where the file itself is checked
         for rule in _rules(options, "file") if not options.only_kernels else ():
-            analysis.sightings += [Sighting(_finding(rule, each)) for each in _reports(rule, HostCode(*parsed(path)))]
+            analysis.sightings += [
+                Sighting(_finding(rule, each)) for each in _reports(rule, HostCode(*parsed(path), sources))
+            ]
     if not sources.may_define_kernels(path):
         return analysis
     found = Survey(program, path).find()
@@ -134,7 +136,7 @@ class _KernelCheck:
         finding = replace(
             _finding(rule, report),
             kernel=self.definition.name,
-            assumptions=(*setup.assumptions, *report.assumptions),
+            assumptions=(*setup.assumptions * bool(report.witness), *report.assumptions),
             related=tuple(places.values())[1:],
         )
         if not report.confirmed:

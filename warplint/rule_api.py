@@ -21,7 +21,7 @@ from warplint.host.binding import dimensions, substituted
 from warplint.host.code import HostCode
 from warplint.ir import syntax
 from warplint.ir.arrays import Buffer, Index, View
-from warplint.ir.ops import Block, Code, Op, Site, loops_around
+from warplint.ir.ops import Block, Code, Loop, Op, Site, loops_around
 from warplint.ir.syntax import Span
 from warplint.ir.values import External, Function, Jitted, sources_of
 from warplint.registry import Rule
@@ -32,7 +32,7 @@ from warplint.terms import Int, Kind, Role, Symbol, Term, Trait, Truth
 __all__ = [
     "ARITHMETIC", "CUPY_JIT", "LARGE", "NUMBA_CUDA", "WIDE", "Access", "Barrier", "Block", "Branch", "Buffer", "Choice", "Code",
     "Compiled", "Event", "Example", "Exit", "External", "Function", "HostCode", "Index", "Int", "Jitted", "Kind", "Known",
-    "Meeting", "Op", "Report", "Role", "Rule", "Run", "Sample", "Seen", "Site", "Span", "Subject", "Symbol", "Term",
+    "Loop", "Meeting", "Op", "Report", "Role", "Rule", "Run", "Sample", "Seen", "Site", "Span", "Subject", "Symbol", "Term",
     "ThreadId", "Trait", "Truth", "Twins", "Type", "View", "WarpCall", "Witness", "Writer", "allocated_space",
     "argument_of", "argument_types", "code_mentions", "compiled_nodes", "declared_signatures", "dimensions", "exposed",
     "forced_equal", "fullest", "inputs_of", "is_certain", "is_plain_object", "limits", "loops_around", "memory", "of_argument",

@@ -129,6 +129,22 @@ def test_a_copy_that_a_cell_shows_or_times_is_not_discarded(lint):
     assert [(each.rule, each.place.cell) for each in findings] == [("discarded-copy", 1)]
 
 
+def test_a_projects_own_method_of_that_name_is_no_discarded_copy(lint):
+    files = {
+        "state.py": "class State:\n    def copy_to_host(self):\n        self.x = self.d_x.copy_to_host()\n",
+        "run.py": """
+            from numba import cuda
+            import state
+
+            def finish(system, x):
+                system.copy_to_host()
+                d_x = cuda.to_device(x)
+                d_x.copy_to_host()
+        """,
+    }
+    assert [(each.rule, each.place.line) for each in lint(files).findings] == [("discarded-copy", 8)]
+
+
 def test_a_device_function_that_an_input_supplies_is_found_in_the_projects_classes(lint):
     files = {
         "boxes.py": """

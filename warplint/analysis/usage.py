@@ -32,6 +32,8 @@ class Usage:
         self.ranks = self._ranks()
         self.indexed = {op.args[0] for op in self.ops if op.code in _INDEXING}
         self.operands = {arg for op in self.ops if op.code is Code.APPLY for arg in op.args}
+        indices = [op.args[1] for op in self.ops if op.code in (Code.SET, Code.ATOMIC)]
+        self.in_indices = closure(indices, lambda op: op.args)  # what decides where the kernel writes
         self.unpacked = self._unpacked()
         self.integers = self._integers()
         self.steering = self._steering()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import product
 from math import inf
 
 from warplint import terms
@@ -24,7 +25,11 @@ class Writer:
 
     access: Access
     twins: Twins
+    grid: Sequence[Int]  # of its launch
     counts: Truth = True
+
+    def in_grid(self, twin: Symbol, value: Int) -> Truth:
+        return twin.role is not Role.BLOCK or terms.less(value, self.grid["xyz".index(twin.name[9])])
 
     def equations(self, cell: View) -> list[tuple[Int, Int]]:
         own = self.access.cell
@@ -40,16 +45,18 @@ def unwritten(
     search: Search, cell: View, mask: Truth, writers: Sequence[Writer], find: Callable[[Truth], Example | None]
 ) -> Example | None:
     """An example in which a thread under `mask` comes to `cell`, and none of `writers` writes it."""
-    covered = [_covers(search, writer, cell, {}, own) for writer in writers for own in (True, False)]
-    if any(map(search.prover(mask).proves, covered)):
-        return None
+    covered = []
+    for own, writer in product((True, False), writers):
+        covered.append(_covers(writer, cell, {}, own))
+        if search.prover(mask).proves(covered[-1]):
+            return None
     for _ in range(MAX_REFINEMENTS):
         if (example := find(terms.all_of(mask, *map(terms.negate, covered)))) is None:
             return None
         for writer in writers:
             if (solved := _writer_in(search, writer, cell, example)) is not None:
                 rounds = {twin: value for twin, value in solved.items() if twin.role is Role.ROUND}
-                covered += [_covers(search, writer, cell, known, False) for known in (rounds, solved)]
+                covered += [_covers(writer, cell, known, False) for known in (rounds, solved)]
                 break
         else:
             return example
@@ -61,23 +68,17 @@ def _writer_in(search: Search, writer: Writer, cell: View, example: Example) -> 
     own = set(writer.twins.values())
     fixed = {
         term: example.of(term)
-        for term in terms.subterms([claim, *search.setup.grid])
+        for term in terms.subterms([claim, *writer.grid])
         if term.op in ("symbol", "function") and term.symbols and own.isdisjoint(term.symbols)
     }
-    claim = substituted(
-        terms.all_of(claim, *(terms.less(twin, _size(search, twin)) for twin in own if twin.role is Role.BLOCK)), fixed
-    )
+    claim = substituted(terms.all_of(claim, *(writer.in_grid(twin, twin) for twin in own)), fixed)
     if terms.traits_of(claim) & terms.Trait.DATA:
         return None  # whether it writes is up to the data, and the replay will tell
     solution = search.solver.solve(claim)
     return {twin: terms.as_int(solution.get(twin, 0)) for twin in own} if isinstance(solution, dict) else None
 
 
-def _size(search: Search, block: Symbol) -> Int:
-    return search.setup.grid["xyz".index(block.name[9])]
-
-
-def _covers(search: Search, writer: Writer, cell: View, known: Solved, like_reader: bool) -> Truth:
+def _covers(writer: Writer, cell: View, known: Solved, like_reader: bool) -> Truth:
     """That one guess at the writing thread is right. What the index leaves open is the reader's own, or zero."""
     solved, unknown = dict(known), set(writer.twins.values())
     mask = substituted(writer.access.mask, writer.twins)
@@ -95,7 +96,7 @@ def _covers(search: Search, writer: Writer, cell: View, known: Solved, like_read
     ranges: list[Truth] = []
     for twin, value in solved.items():
         ranges += [terms.at_least(value, 0), twin.high == inf or terms.at_most(value, int(twin.high))]
-        ranges += [terms.less(value, _size(search, twin))] if twin.role is Role.BLOCK else []
+        ranges += [writer.in_grid(twin, value)]
     return terms.all_of(substituted(writer.writes(cell), solved), *ranges)
 
 

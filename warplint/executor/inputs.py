@@ -55,7 +55,10 @@ class Inputs:
         self.sides = {
             (a, b) for first, second in axes for a in inputs_of(first) for b in inputs_of(second) if a is not b
         }
-        self.sides -= _square(trace)
+        square = _square(trace)
+        self.sides -= square
+        across = [(a, b) for x, y in permutations(setup.grid, 2) for a in inputs_of(x) for b in inputs_of(y)]
+        self.grid_sides = set() if square else set(across)  # sizes behind different axes of the grid
         self.free = set(inputs_of(*setup.grid))
         self.free |= {other for one, other in self.linked if one in self.free}
         self.free |= {symbol for pair in self._guarded_sides(trace) for symbol in pair}
@@ -80,6 +83,8 @@ class Inputs:
         rest = sorted((symbol for symbol in relevant if symbol not in fixed), key=self._precedence)
         all_sides = self.free.issuperset(rest) and {one for one, _ in self.sides}.issuperset(rest)
         distinct = self.linked | (self.sides if apart and all_sides else set())
+        if apart and terms.symbols_of(*self.setup.grid).issuperset(rest):
+            distinct |= self.grid_sides
         choice, groups = dict(fixed), list[list[Symbol]]()
         for symbol in rest:
             group = next((each for each in groups if all((symbol, member) not in distinct for member in each)), None)

@@ -7,7 +7,7 @@ from itertools import combinations
 from math import inf, isfinite
 
 from warplint import terms
-from warplint.terms import Kind, Scalar, Term
+from warplint.terms import Int, Kind, Scalar, Term
 from warplint.terms.integers import narrow
 
 MAX_CONGRUENT = 24
@@ -47,6 +47,7 @@ class Script:
         self.names: dict[Term, str] = {}
         self.unknowns: dict[Term, str] = {}
         self.uses: dict[object, list[Term]] = {}
+        self.spelt: set[Term] = set()
         self.nonlinear = False
         self.lines.append(f"(assert {self._name(conditions)})")
         for number, wish in enumerate(wishes):
@@ -166,8 +167,19 @@ class Script:
         flipped = f"(div (- {left}) (- {right}))" if op == "//" else f"(- (mod (- {left}) (- {right})))"
         return f"(ite (> {right} 0) ({'div' if op == '//' else 'mod'} {left} {right}) (ite (= {right} 0) 0 {flipped}))"
 
-    @staticmethod
-    def _common_bits(term: Term, args: list[str]) -> str:
+    def _has_bit(self, side: Int, bit: int) -> str:
+        """A short value is spelt out in truths, which the solver takes far better than divisions."""
+        name = self._as(side, Kind.INT)
+        if not isinstance(side, Term) or not narrow(side):
+            return f"(= (mod (div {name} {1 << bit}) 2) 1)"
+        bits = range(int(side.high).bit_length())
+        if side not in self.spelt:
+            self.spelt.add(side)
+            self.lines += [f"(declare-const {name}_{each} Bool)" for each in bits]
+            self.lines.append(f"(assert (= {name} (+ 0 0 {' '.join(f'(ite {name}_{n} {1 << n} 0)' for n in bits)})))")
+        return f"{name}_{bit}" if bit in bits else "false"
+
+    def _common_bits(self, term: Term, args: list[str]) -> str:
         """`&`, bit by bit. One side is short, or a constant."""
         sides = terms.operands(term)
         at = next(
@@ -175,21 +187,17 @@ class Script:
             for at, side in sorted(enumerate(sides), key=lambda pair: isinstance(pair[1], Term))
             if not isinstance(side, Term) or narrow(side)
         )
-        short, other = sides[at], args[1 - at]
-
-        def has(name: str, bit: int) -> str:
-            return f"(= (mod (div {name} {1 << bit}) 2) 1)"
-
+        short, other = sides[at], sides[1 - at]
         if isinstance(short, int):
             mask = short if short >= 0 else ~short
-            total = " ".join(
-                f"(ite {has(other, bit)} {1 << bit} 0)" for bit in range(mask.bit_length()) if mask >> bit & 1
-            )
-            return f"(+ 0 0 {total})" if short >= 0 else f"(- {other} (+ 0 0 {total}))"
-        bits = range(int(short.high).bit_length())
-        return (
-            f"(+ 0 0 {' '.join(f'(ite (and {has(args[0], bit)} {has(args[1], bit)}) {1 << bit} 0)' for bit in bits)})"
-        )
+            ones = (bit for bit in range(mask.bit_length()) if mask >> bit & 1)
+            total = " ".join(f"(ite {self._has_bit(other, bit)} {1 << bit} 0)" for bit in ones)
+            return f"(+ 0 0 {total})" if short >= 0 else f"(- {args[1 - at]} (+ 0 0 {total}))"
+        both = [
+            f"(ite (and {self._has_bit(short, bit)} {self._has_bit(other, bit)}) {1 << bit} 0)"
+            for bit in range(int(short.high).bit_length())
+        ]
+        return f"(+ 0 0 {' '.join(both)})"
 
     @staticmethod
     def _real(name: str, args: list[str]) -> str:

@@ -21,13 +21,14 @@ from warplint.executor.solver import Solver
 from warplint.executor.trace import Event
 from warplint.hardware.limits import WARP, index_of, rank_of
 from warplint.hardware.targets import Target
-from warplint.host.binding import Setup
+from warplint.host.binding import Setup, setups_of
 from warplint.ir.arrays import Buffer, View
 from warplint.ir.ops import Block, Op, Site
 from warplint.options import Thresholds
 from warplint.results import LaneMap, ThreadId, Witness
 from warplint.terms import Int, Role, Term, Trait
 
+MAX_REPLAYED_THREADS = 4096
 _T = TypeVar("_T")
 _COMPARISONS = ("nonnegative", "zero", "apply")
 
@@ -129,6 +130,22 @@ class Subject:
 
     def block_of(self, thread: ThreadId) -> list[ThreadId]:
         return [ThreadId(thread.block, index_of(rank, self.setup.threads)) for rank in range(prod(self.setup.threads))]
+
+    def threads_around(self, example: Example, thread: ThreadId) -> list[ThreadId]:
+        """All of a small launch; of a large one, the block that is nearest to a thread's."""
+        x, y, z = (example.of(size) for size in self.setup.grid)
+        bx, by, bz = (min(at, size - 1) for at, size in zip(thread.block, (x, y, z), strict=True))
+        is_small = x * y * z * prod(self.setup.threads) <= MAX_REPLAYED_THREADS
+        blocks = [index_of(rank, (x, y, z)) for rank in range(x * y * z)] if is_small else [(bx, by, bz)]
+        return [each for block in blocks for each in self.block_of(ThreadId(block, (0, 0, 0)))]
+
+    def filler_of(self, buffer: Buffer) -> Subject | None:
+        """The one earlier launch that has written a fresh device array, if all of it is known."""
+        setups = setups_of(self.launch.filled[buffer]) if buffer in self.launch.filled else []
+        if len(setups) != 1 or setups[0].grid_is_assumed or not setups[0].block_is_fixed or setups[0].launch.loops:
+            return None
+        filler = Subject(setups[0], self.solver, self.target, self.thresholds)
+        return None if filler.gaps else filler
 
     def rank(self, thread: ThreadId) -> int:
         return rank_of(thread.thread, self.setup.threads)

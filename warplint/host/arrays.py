@@ -199,6 +199,8 @@ def _derived(state: State, name: str, args: list[Value], keywords: Keywords, def
         result = elementwise("+" if name in _KEEP_INTEGERS else "/", args[:1])
         is_plain = dtype is None and name != "clip"
         return result if is_plain else allocate(result.shape, _dtype(state, dtype, ASSUMED_DTYPE), result.order)
+    if name == "cumsum" and isinstance(args[0], View) and len(args[0].axes) == 1:
+        return allocate(args[0].shape, ASSUMED_DTYPE)
     if name in ("reshape", "transpose", "ravel"):
         return call_method(state, as_array(state, args[0]), name, args[1:], keywords)
     if name == "arange":

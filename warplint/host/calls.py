@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from warplint import terms
 from warplint.host import arrays, library
 from warplint.host.arrays import Keywords
+from warplint.host.binding import dimensions, substituted
 from warplint.host.expressions import Exhausted, Expressions
 from warplint.host.launch import Launch
 from warplint.host.objects import (
@@ -28,6 +29,7 @@ from warplint.host.objects import (
     Table,
     forced,
 )
+from warplint.host.records import Record, RecordType
 from warplint.host.state import MAX_NESTING, joined, merged
 from warplint.ir import syntax
 from warplint.ir.arrays import Buffer, View, new_array
@@ -112,8 +114,10 @@ class Calls(Expressions):
 
     def _arguments_that_launch(self, node: syntax.Call) -> None:
         for inner in syntax.walk(node.args):
-            if isinstance(inner, syntax.Call) and self.program.leads_to_launch(getattr(inner.callee, "name", "")):
-                self.call(inner)
+            if isinstance(inner, syntax.Call):
+                name = getattr(inner.callee, "name", "")
+                if isinstance(inner.callee, syntax.Subscript) or self.program.leads_to_launch(name):
+                    self.call(inner)
 
     def _method(self, owner: Value, name: str) -> Value:
         """`owner.name` where it is about to be called."""
@@ -162,6 +166,8 @@ class Calls(Expressions):
                 return self._launch(configured, None if items is None else list(items), {})
             case Class():
                 return self.instantiate(callee, (args, keywords))
+            case RecordType():
+                return callee.make(args, keywords)
             case Instance():
                 return self.call_value(self.attribute(callee, "__call__"), args, keywords)
         if result is not MISSING:
@@ -226,21 +232,27 @@ class Calls(Expressions):
                 )
         settled = None if args is None else [self._frozen(arg) for arg in args]
         compiled = self.program.lowered(configured.kernel)
+        plain = (self.items(item) if isinstance(item, Record) else item for item in configured.configuration)
+        configuration = [self._frozen(item) for item in plain]
+        sides = terms.symbols_of(*(size for block in configuration[1:2] for size in dimensions(block)))
+        defaults = {each: each.given for each in sides if each.given and not self.generalising}  # of command options
+        configuration[1:2] = [substituted(block, defaults) for block in configuration[1:2]]
         self.launches.append(
-            Launch(
+            launch := Launch(
                 kernel=compiled,
                 span=self.site or configured.span,
                 configured_at=configured.span,
                 function=running.definition if (running := self.frames[-1].function) else None,
                 calls=tuple(frame.call for frame in self.frames if frame.call),
-                configuration=tuple(self._frozen(item) for item in configured.configuration),
+                configuration=tuple(configuration),
                 args=settled,
                 keywords=tuple(name for name in keywords if name != "**"),
                 path=self.path,
                 preferred=self.preferred,
                 ranks=self.ranks,
-                unset=frozenset(buffer for buffer, unset in self.unset.items() if unset),
-                validated=frozenset(self.validated),
+                unset=frozenset(buffer for buffer, state in self.unset.items() if state is True),
+                filled={buffer: state for buffer, state in self.unset.items() if isinstance(state, Launch)},
+                validated=frozenset([*self.validated, *defaults]),
                 loops=self.loops,
                 assumed=self.assumed,
                 generalised=self.generalising,
@@ -249,6 +261,9 @@ class Calls(Expressions):
         )
         written = compiled.usage.written
         self.touch([arg for op, arg in zip(compiled.graph.parameters, settled or (), strict=False) if op in written])
+        self.unset.update(
+            dict.fromkeys(launch.unset.intersection(self.program.written_by(configured.kernel, settled)), launch)
+        )
         if settled is None:
             self.unset.clear()
 

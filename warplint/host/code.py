@@ -2,16 +2,23 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import Path
 
 from warplint.ir import syntax
 from warplint.ir.syntax import FunctionDef, Node
 from warplint.project.document import Document
+from warplint.project.sources import Sources
 
 
 @dataclass
 class HostCode:
     document: Document
     statements: list[Node]
+    sources: Sources
+
+    def project_defines(self, function: str) -> bool:
+        near = self.sources.needed_by(self.sources.users_of(Path(self.document.path)))
+        return bool(self.sources.matching(near, rf"def {function}\("))
 
     def bodies_with(self, word: str) -> Iterator[list[Node]]:
         """The module's statements and those of each function that has `word` in its text. No other is parsed."""

@@ -27,6 +27,7 @@ from warplint.host.objects import (
     Super,
     forced,
 )
+from warplint.host.records import Record
 from warplint.host.state import MAX_ITEMS, MAX_NESTING, State, length_symbol, merged, scalar
 from warplint.ir import syntax
 from warplint.ir.arrays import Slice
@@ -305,11 +306,11 @@ class Expressions(State, ABC):
         found: Value = None
         match owner:
             case Jitted() if owner.dialect != "cpu":
-                items = self.items(index, 2) if isinstance(index, tuple | Unknown) else None
+                items = self.items(index, 2) if isinstance(index, tuple | Unknown | Record) else None
                 return Configured(owner, items or (index,), node.span)
             case OpenShape() if isinstance(index, int) and (index >= 0 or owner.name not in self.ranks):
                 return length_symbol(owner.name, index)
-            case tuple() | Listing() | OpenShape() | Range():
+            case tuple() | Listing() | OpenShape() | Range() | Record():
                 found = self._item(owner, index)
             case Dictionary():
                 if isinstance(index, int | str) and index in owner.table:

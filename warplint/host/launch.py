@@ -37,6 +37,7 @@ class Launch:
     preferred: Truth = True
     ranks: dict[str, int] = field(default_factory=dict)
     unset: frozenset[Buffer] = frozenset()  # device arrays that nothing has written
+    filled: dict[Buffer, Launch] = field(default_factory=dict)  # fresh ones that just this one launch has written
     patched: set[Buffer] = field(default_factory=set)  # arrays that the host or another launch writes too
     validated: frozenset[Symbol] = frozenset()
     loops: tuple[Loop, ...] = ()  # the host's loops around it

@@ -24,6 +24,7 @@ from warplint.host.objects import (
     OpenShape,
     Range,
 )
+from warplint.host.records import Parser, Record, call_parser, named_tuple
 from warplint.host.state import scalar
 from warplint.ir.arrays import trip_count
 from warplint.ir.values import DType, External, Function, Jitted, Unknown, Value, dtype_of, sources_of, with_source
@@ -244,6 +245,9 @@ _BUILTINS: dict[str, Callable[..., Value]] = {
     "divmod": _divmod,
     "getattr": _get_attribute,
     "print": lambda run, *_, **__: None,
+    "collections.namedtuple": named_tuple,
+    "argparse.ArgumentParser": lambda run, *_, **__: Parser(),
+    **dict.fromkeys(("argparse.Namespace", "types.SimpleNamespace"), lambda run, /, **items: Record(dict(items))),
     "functools.reduce": _reduce,
     "functools.partial": lambda run, callee, /, *args, **keywords: Bound(callee, args, keywords),
     "functools.cached_property": lambda run, function: Descriptor("property", function),
@@ -263,6 +267,8 @@ def call_method(run: Calls, owner: Value, name: str, args: list[Value], keywords
             known = isinstance(owner.items, tuple) and added is not None
             run.write(owner.table, "items", owner.table["items"] + added if known else run.unknown("list", True))
         return MISSING
+    if isinstance(owner, Parser):
+        return call_parser(run, owner, name, args, keywords)
     if isinstance(owner, Dictionary):
         return _dictionary_method(run, owner, name, args)
     if isinstance(owner, int | float | Term):

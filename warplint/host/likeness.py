@@ -26,7 +26,15 @@ def likeness(setup: Setup) -> Hashable:
         if isinstance(value, View):
             buffer, view = value.buffer, value.substitute(renamed)
             number = buffers.setdefault(buffer, len(buffers))
-            return number, buffer in launch.unset, buffer in launch.patched, view.frame, view.origin, view.axes
+            return (
+                number,
+                buffer in launch.unset,
+                buffer in launch.patched,
+                buffer in launch.filled,
+                view.frame,
+                view.origin,
+                view.axes,
+            )
         if isinstance(value, tuple):
             return tuple(map(plain, value))
         if isinstance(value, Term) and value.op == "function":

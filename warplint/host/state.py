@@ -8,6 +8,7 @@ from typing import Any
 
 from warplint import terms
 from warplint.host.objects import MISSING, Dictionary, Either, Listing, OpenArray, OpenShape, Range, Table
+from warplint.host.records import Record
 from warplint.ir.arrays import View, new_array, trip_count
 from warplint.ir.syntax import Loop
 from warplint.ir.values import External, Unknown, Value
@@ -30,7 +31,7 @@ class State:
         self.ranks = dict(ranks)
         self.guessed: set[str] = set()  # the inputs whose rank had to be guessed
         self.validated: set[Symbol] = set()  # given to a function that could not be followed
-        self.unset: Table = {}  # True for the device arrays that nothing has written yet
+        self.unset: Table = {}  # for each fresh device array: True, or the one launch that has written it, or False
         self.loops: tuple[Loop, ...] = ()  # those that are running
         self.assumed: tuple[str, ...] = ()  # in words, what was taken on trust
         self.serial = 0
@@ -144,6 +145,8 @@ class State:
                 return value
             case Listing():
                 return self.items(value.items, count)
+            case Record(is_tuple=True):
+                return tuple(value.table.values())
             case Dictionary() if MISSING not in value.table:
                 return tuple(value.table)
             case OpenShape():

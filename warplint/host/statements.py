@@ -8,6 +8,7 @@ from warplint import terms
 from warplint.host import arrays
 from warplint.host.calls import Calls
 from warplint.host.objects import MISSING, Class, Dictionary, Instance, Lazy, Listing, Range, Scope
+from warplint.host.records import Record
 from warplint.host.state import joined
 from warplint.ir import syntax
 from warplint.ir.arrays import View
@@ -98,7 +99,7 @@ class Run(Calls):
                 self.write(self.scope.declared.get(target.name, self.scope).table, target.name, value)
             case syntax.Attribute():
                 owner = self.settled(self.value(target.owner))
-                if isinstance(owner, Instance | Scope | Class):
+                if isinstance(owner, Instance | Scope | Class | Record):
                     self.write(owner.scope.table if isinstance(owner, Class) else owner.table, target.name, value)
             case syntax.Subscript():
                 self._set_item(self.settled(self.value(target.owner)), self.value(target.index), value)
