@@ -8,6 +8,7 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
+from warplint import streams
 from warplint.output.terminal import harmless
 from warplint.project import workers
 from warplint.results import UsageError
@@ -20,6 +21,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Without `argv`, the process is taken to be ours alone, and to end next."""
     if argv is not None:
         return _guarded(argv)
+    streams.open_missing()
     gc.set_threshold(workers.GC_THRESHOLD)
     try:
         with workers.isolating():

@@ -129,6 +129,19 @@ def test_a_closed_pipe_is_silent():
     assert (run.returncode, run.stderr) == (141, b"")
 
 
+@pytest.mark.parametrize("closed", [(0,), (1,), (2,), (0, 1, 2)], ids=["stdin", "stdout", "stderr", "all"])
+def test_a_closed_standard_stream_changes_nothing_else(write, closed):
+    write({"a.py": OVERRUN})
+    run = subprocess.run(
+        [sys.executable, "-m", "warplint", "check", "--output-format", "json"],
+        capture_output=True,
+        preexec_fn=lambda: [os.close(descriptor) for descriptor in closed],
+    )
+    assert run.returncode == 1
+    assert 1 in closed or [finding["rule"] for finding in json.loads(run.stdout)["findings"]] == ["out-of-bounds"]
+    assert 2 in closed or run.stderr.startswith(b"Found 1 error")
+
+
 def test_help_imports_nothing_slow():
     run = subprocess.run([sys.executable, "-X", "importtime", "-m", "warplint", "check", "--help"], capture_output=True)
     imported = {line.split()[-1] for line in run.stderr.decode().splitlines()}

@@ -17,6 +17,7 @@ from contextlib import suppress
 from typing import IO, Any
 
 from warplint.project.workers import GC_THRESHOLD
+from warplint.streams import private_stdout
 
 _FRAMES = 1000
 _START = f"import sys; sys.path[:] = sys.argv[1:]; from {__name__} import main; main()"
@@ -90,9 +91,7 @@ def _import_path() -> list[str]:
 
 def main() -> None:
     try:
-        answers = open(os.dup(sys.stdout.fileno()), "wb")
-        os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
-        _serve(sys.stdin.buffer, answers)
+        _serve(sys.stdin.buffer, private_stdout())
     finally:
         os._exit(1)
 

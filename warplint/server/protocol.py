@@ -19,7 +19,7 @@ from warplint.server import actions, hovers
 from warplint.server.documents import path_of_uri
 from warplint.server.editor import Editor
 from warplint.server.jobs import Flags
-from warplint.server.worker import private_stdout
+from warplint.streams import private_stdout
 
 _SOURCES = types.DidChangeWatchedFilesRegistrationOptions([types.FileSystemWatcher("**/*.{py,ipynb}")])
 

@@ -6,10 +6,10 @@ import pickle
 import signal
 import sys
 from importlib import import_module
-from typing import BinaryIO
 
 from warplint.results import Place, UsageError
 from warplint.sightings import internal_failure
+from warplint.streams import private_stdout
 
 LENGTH_BYTES = 8
 JOBS_A_COLLECTION = 64
@@ -36,13 +36,6 @@ def main() -> None:
             os._exit(0)
         if (done := done + 1) % JOBS_A_COLLECTION == 0:
             gc.collect()  # at that threshold, Python would leave old garbage for hundreds of edits
-
-
-def private_stdout() -> BinaryIO:
-    """Standard output, for messages alone. What a rule prints goes to standard error from now on."""
-    stream = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
-    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
-    return stream
 
 
 def framed(message: bytes) -> bytes:
