@@ -45,10 +45,6 @@ class Draft:
         ]
         return json.dumps({"cells": cells}, indent=1, ensure_ascii=False)
 
-    def cell_of(self, uri: str) -> int:
-        """A buffer's number, as `Place.cell` has it."""
-        return [each.uri for each in self.buffers].index(uri) + 1 if self.is_notebook else 0
-
 
 Drafts = Mapping[Path, Draft]
 
