@@ -34,6 +34,7 @@ from ._barriers import splits
 
 MAX_PAIRS = 20_000
 MAX_UNCONFIRMED = 3
+MAX_PHASE_TERM = 30
 MAX_HARMLESS = 3  # cells on which the replay saw equal values, before the pair is taken to be harmless
 _VERBS = {"read": "reads", "write": "writes", "atomic": "atomically updates"}
 
@@ -166,6 +167,8 @@ class _Pair:
             if isinstance(a, int) or isinstance(b, int)
         ):
             return False
+        if self.first.cell.is_other_field(self.second.cell):
+            return False
         barriers_between = self.first.phase.block - self._other(self.second.phase.block)
         if self.one_block and terms.equal(barriers_between, 0) is False:
             return False
@@ -178,14 +181,19 @@ class _Pair:
         )
         if not self.same_frame and self.first.cell.dtype.itemsize != self.second.cell.dtype.itemsize:
             return True
-        prover = self.subject.search.prover(self.first.mask, self.other_mask, self.in_bounds, twins=self.twins)
+        masks = [self.first.mask, self.other_mask]
+        if not terms.traits_of(*self.first.cell.origin, *self.second.cell.origin) & Trait.DATA:
+            masks = [
+                terms.all_of(*(each for each in terms.conjuncts(mask) if not each.traits & Trait.DATA))
+                for mask in masks
+            ]
+        prover = self.subject.search.prover(*masks, self.in_bounds, twins=self.twins)
         same: Twins = {}
         pinned = exposed(*(part for part in terms.conjuncts(self.first.mask) if part.op == "zero"))
-        equations = self._coordinates() + (
-            [(self.first.phase.block, self._other(self.second.phase.block))] if self.one_block else []
-        )
+        counted_simply = not isinstance(barriers_between, Term) or barriers_between.size < MAX_PHASE_TERM
+        equations = self._coordinates() + [(barriers_between, 0)] * (self.one_block and counted_simply)
         for mine, theirs in equations[::-1] + equations[:-1]:
-            forced = forced_equal(mine, terms.substitute(theirs, same), self.twins, prover)
+            forced = forced_equal(terms.substitute(mine, same), terms.substitute(theirs, same), self.twins, prover)
             if forced is None:
                 return False
             same |= forced
@@ -265,6 +273,9 @@ class _Pair:
             return True
         if not all(loads):  # a histogram's bins against a plain access to them
             return self._is_scatter(self.first if loads[0] else self.second)
+        parts = (part for coordinate in self.first.cell.origin for part in terms.linear(coordinate)[1])
+        if any(part.op == "product" and part.traits & Trait.DATA and exposed(part) for part in parts):
+            return False  # loaded strides
         if set(loads[0]) != set(loads[1]) or any(load.traits & Trait.EXCHANGED for load in loads[0]):
             return False
         return terms.all_of(
@@ -372,6 +383,7 @@ def report(subject: Subject, race: Race, help_text: str) -> Report:
     name = subject.name_of(first.buffer)
     cell = f"{name}[{', '.join(map(str, origin))}]"
     one, other = (subject.describe([thread]) for thread in threads)
+    is_loaded = terms.traits_of(*second.cell.origin) & Trait.DATA
     action = "write one cell of" if first.kind == second.kind else "race on a cell of"
     return Report(
         second.site,
@@ -389,7 +401,8 @@ def report(subject: Subject, race: Race, help_text: str) -> Report:
             (first.site.span, f"{one} {_VERBS[first.kind]} it here"),
             *((span, "called here") for span in first.site.calls),
         ],
-        cause=_cause(subject, first.buffer),
+        assumptions=["two of the loaded indices are equal"] if is_loaded else [],
+        cause="loaded index" if is_loaded else _cause(subject, first.buffer),
     )
 
 

@@ -33,7 +33,7 @@ def changes(prices, out):
 
 A literal `a[-1]` is fine, and so is a wrapped value that changes no store and no branch. The wrap counts as meant
 when the kernel also wraps the other end of the same axis, as in `a[(i + 1) % n]`. To say that it is meant elsewhere,
-write `a[(i - 1) % n]`.
+write `a[(i - 1) % n]`. An access under a test of a loaded flag, as in `if starts[i] != 1`, is taken to be guarded by it.
 """
 
 from collections.abc import Iterator
@@ -53,6 +53,7 @@ from warplint.rule_api import (
     Run,
     Seen,
     Subject,
+    Term,
     exposed,
     terms,
 )
@@ -67,7 +68,7 @@ def check(subject: Subject) -> Iterator[Report]:
         low, high = terms.bounds(index.value)
         if low >= 0 or high < 0 or all(symbol.role is Role.ROUND for symbol in exposed(index.value)):
             return True
-        if not may_go_below(subject, access, index):
+        if not may_go_below(subject, access, index) or _is_under_a_flag(subject, access):
             return True
         return subject.search.prover(access.mask).nonnegative(index.value) or _is_periodic(subject, index)
 
@@ -81,6 +82,21 @@ def check(subject: Subject) -> Iterator[Report]:
             example = find_whatever_is_passed(subject, access, index, wraps, keep)
             if example and subject.search.find(terms.all_of(access.mask, terms.at_least(index.value, 0))):
                 yield from _report(subject, access, index, example, cause)
+
+
+def _is_under_a_flag(subject: Subject, access: Access) -> bool:
+    """Whether the thread's cell of another array, such as `starts_segment[i]`, must equal some value, or must not."""
+    flags = {
+        each.value
+        for each in subject.trace.accesses
+        if each.kind == "read" and each.buffer is not access.buffer and exposed(*each.cell.origin)
+    }
+    tests = terms.subterms(terms.conjuncts(access.mask), lambda term: term.op == "not")
+    equalities = (test for test in tests if test.op == "zero" or (test.op == "apply" and test.data in ("==", "!=")))
+    return any(
+        not flags.isdisjoint(terms.subterms(test.args)) and sum(isinstance(arg, Term) for arg in test.args) == 1
+        for test in equalities
+    )
 
 
 def _is_periodic(subject: Subject, index: Index) -> bool:

@@ -74,10 +74,10 @@ def check(subject: Subject) -> Iterator[Report]:
     def is_safe(access: Access, index: Index) -> bool:
         if _only_tail_can_exceed(subject, access, index):
             return access.buffer.space == "shared" or exposed(index.value).isdisjoint(subject.trace.block_symbols)
-        if _rests_on_guessed_block(subject, access):
+        if _rests_on_guessed_block(subject, access) or _outgrows_guess(subject, index):
             return True
         prover = subject.search.prover(access.mask)
-        lengths = [index.length, *_lengths_like(access, index)]
+        lengths = [index.length, *_lengths_like(subject, access, index)]
         below = any(prover.nonnegative(length - 1 - index.value) for length in lengths)
         return below and prover.nonnegative(index.value + index.length)
 
@@ -104,11 +104,18 @@ def _rests_on_guessed_block(subject: Subject, access: Access) -> bool:
     return any(op.code is Code.ID and op.data[0] == "blockDim" for op in behind)
 
 
-def _lengths_like(access: Access, index: Index) -> list[Symbol]:
-    """An array of unknown length that guards one of fixed length is taken to be no longer than it."""
+def _outgrows_guess(subject: Subject, index: Index) -> bool:
+    """A size that was guessed for the sake of the block says nothing against a length that the code fixes."""
+    is_fixed = isinstance(index.length, int) and index.length not in subject.setup.block
+    return subject.setup.data_is_guess and is_fixed and isinstance(index.value, Term)
+
+
+def _lengths_like(subject: Subject, access: Access, index: Index) -> list[Symbol]:
+    """An array of unknown length that bounds the index of one of fixed length is taken to be no longer than it."""
     if access.buffer.space != "global" or not isinstance(index.length, int):
         return []
-    return [each for each in inputs_of(access.mask) if each.role is Role.LENGTH and not each.given]
+    whole_axes = [size for size in subject.setup.grid if isinstance(size, Symbol)]
+    return [each for each in inputs_of(access.mask, *whole_axes) if each.role is Role.LENGTH and not each.given]
 
 
 def _only_tail_can_exceed(subject: Subject, access: Access, index: Index) -> bool:
@@ -122,6 +129,8 @@ def _example(subject: Subject, access: Access, index: Index) -> Example | None:
         return next(filter(None, (_tail(subject, access, index, axis) for axis in range(3))), None)
     below = may_go_below(subject, access, index) and terms.less(index.value, -index.length)
     outside = terms.any_of(terms.at_least(index.value, index.length), below)
+    if isinstance(index.length, Term) and index.length in access.cell.frame.shape:  # nobody means to allocate nothing
+        outside = terms.all_of(outside, terms.at_least(index.length, 1))
     return find_whatever_is_passed(subject, access, index, outside, open_lengths(subject, index))
 
 

@@ -56,7 +56,12 @@ def unwritten(
         for writer in writers:
             if (solved := _writer_in(search, writer, cell, example)) is not None:
                 rounds = {twin: value for twin, value in solved.items() if twin.role is Role.ROUND}
-                covered += [_covers(writer, cell, known, False) for known in (rounds, solved)]
+                beside = {
+                    twin: own + solved[twin] - example.of(own)
+                    for own, twin in writer.twins.items()
+                    if own.role is Role.THREAD
+                }
+                covered += [_covers(writer, cell, known, False) for known in (rounds, beside, solved)]
                 break
         else:
             return example
@@ -88,7 +93,11 @@ def _covers(writer: Writer, cell: View, known: Solved, like_reader: bool) -> Tru
     remainders: dict[Int, Int] = {
         atom: -terms.linear(value)[0] for value, _ in equalities for atom in terms.linear(value)[1] if atom.op == "%"
     }
-    for value, target in (*writer.equations(cell), *equalities):
+    equations = writer.equations(cell)
+    for value, target in equations:  # `a[t // 32, t % 32]`: the second axis is needed to solve the first
+        if isinstance(value, Term) and value.op == "%" and any(_has_quotient(each, value) for each, _ in equations):
+            remainders[value] = target
+    for value, target in (*(pair for pair in equations if pair[0] not in remainders), *equalities):
         _solve(terms.substitute(value, solved), target, unknown, solved, remainders)
     for symbol, twin in writer.twins.items():
         usable = like_reader and (symbol.role is not Role.ROUND or symbol in terms.symbols_of(writer.counts))
@@ -98,6 +107,10 @@ def _covers(writer: Writer, cell: View, known: Solved, like_reader: bool) -> Tru
         ranges += [terms.at_least(value, 0), twin.high == inf or terms.at_most(value, int(twin.high))]
         ranges += [writer.in_grid(twin, value)]
     return terms.all_of(substituted(writer.writes(cell), solved), *ranges)
+
+
+def _has_quotient(value: Int, remainder: Term) -> bool:
+    return terms.floor_div(*terms.operands(remainder)) in terms.linear(value)[1]
 
 
 def _solve(value: Int, target: Int, unknown: set[Symbol], solved: Solved, remainders: dict[Int, Int]) -> None:

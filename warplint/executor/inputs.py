@@ -116,9 +116,10 @@ class Inputs:
         choice: Choice = {}
         for index in indices:
             added = terms.linear(index)[1]
+            divisors = terms.symbols_of(*(each.args[1] for each in terms.subterms([index]) if each.op in ("//", "%")))
             for symbol in inputs_of(index):
                 if (
-                    symbol not in self.free
+                    symbol not in self.free | divisors
                     and symbol not in keep
                     and not (symbol.role is Role.LENGTH and symbol in added)
                 ):

@@ -7,11 +7,14 @@ from math import inf
 from typing import NamedTuple
 
 from warplint import terms
+from warplint.executor.solver import Effort
 from warplint.terms import Int, Role, Symbol, Term, Truth
 from warplint.terms.term import factors, from_linear, monomial_of
 
 MAX_DEPTH = 7
 MAX_TRIES = 50
+KERNEL_TRIES = 8000  # after so many in all, each claim gets only a few
+FEW_TRIES = 4
 _ROLE_ORDER = {Role.ROUND: 0, Role.THREAD: 1, Role.BLOCK: 2}
 Weights = dict[Term, int]
 
@@ -28,7 +31,8 @@ class _Bound(NamedTuple):
 class Prover:
     """What it proves is true. What it fails to prove may be true as well."""
 
-    def __init__(self, *facts: Truth) -> None:
+    def __init__(self, *facts: Truth, effort: Effort | None = None) -> None:
+        self.effort = effort or Effort()
         self.known = dict.fromkeys(part for fact in facts for part in terms.conjuncts(fact))
         self.bounds: dict[Term, list[_Bound]] = {}
         self.tries = 0
@@ -51,8 +55,9 @@ class Prover:
 
     def nonnegative(self, value: Int) -> bool:
         if value not in self._answers:
-            self.tries = MAX_TRIES
+            self.tries = allowed = MAX_TRIES if self.effort.tries < KERNEL_TRIES else FEW_TRIES
             self._answers[value] = self._search(*terms.linear(value), MAX_DEPTH, ())
+            self.effort.tries += allowed - self.tries
         return self._answers[value]
 
     def _search(self, constant: int, weights: Weights, depth: int, used: tuple[Term, ...]) -> bool:

@@ -85,7 +85,7 @@ class Search:
         blocks = [twins.get(each, each) for each in self.trace.block_symbols] + list(self.trace.block_symbols)
         key = (*masks, *sorted(set(blocks), key=terms.by_order))
         if key not in self._provers:
-            self._provers[key] = Prover(self.setup.facts, self.in_range(blocks), *masks)
+            self._provers[key] = Prover(self.setup.facts, self.in_range(blocks), *masks, effort=self.solver.effort)
         return self._provers[key]
 
     def find(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from enum import Enum, auto
 from fractions import Fraction
 from functools import cached_property
@@ -14,7 +15,8 @@ from warplint.terms import Scalar, Term, Truth
 
 QUERY_BUDGET = 300_000
 NONLINEAR_BUDGET = 100_000
-KERNEL_BUDGET = 30_000_000
+QUERY_COST = 10_000
+KERNEL_BUDGET = 8_000_000
 
 
 class Outcome(Enum):
@@ -25,11 +27,20 @@ class Outcome(Enum):
 Solution = dict[Term, Scalar]
 
 
+@dataclass
+class Effort:
+    """The work that one kernel has taken so far. Each kind has a budget."""
+
+    solving: int = 0
+    tries: int = 0  # of the prover
+    steps: int = 0  # of replays
+
+
 class Solver:
     """Make one for each kernel: a context remembers earlier queries, and they could sway its answers."""
 
     def __init__(self) -> None:
-        self.spent = 0
+        self.effort = Effort()
         self._answers: dict[tuple[Truth, ...], Solution | Outcome] = {}
 
     @cached_property
@@ -50,14 +61,14 @@ class Solver:
     def _ask(self, conditions: Term, wishes: list[Term]) -> Solution | Outcome:
         import z3
 
-        if self.spent > KERNEL_BUDGET:
+        if self.effort.solving > KERNEL_BUDGET:
             return Outcome.UNDECIDED
         script = Script(conditions, wishes)
         solver = z3.SimpleSolver(ctx=self._context)
         solver.set("rlimit", NONLINEAR_BUDGET if script.nonlinear else QUERY_BUDGET)
         solver.from_string(script.text)
         answer = solver.check()
-        self.spent += len(script.text) + (QUERY_BUDGET if answer == z3.unknown else 0)
+        self.effort.solving += QUERY_COST + len(script.text) + (QUERY_BUDGET if answer == z3.unknown else 0)
         if answer != z3.sat:
             return Outcome.IMPOSSIBLE if answer == z3.unsat else Outcome.UNDECIDED
         model, granted = solver.model(), list[Any]()

@@ -29,6 +29,8 @@ from warplint.results import LaneMap, ThreadId, Witness
 from warplint.terms import Int, Role, Term, Trait
 
 MAX_REPLAYED_THREADS = 4096
+KERNEL_STEPS = 500_000  # for all the replays of one kernel
+LAST_STEPS = 5_000  # for each replay after those
 _T = TypeVar("_T")
 _COMPARISONS = ("nonnegative", "zero", "apply")
 
@@ -180,8 +182,10 @@ class Subject:
         def play(attempt: int, ids: Sequence[ThreadId], allowed: int) -> Run:
             memory = Memory(example, attempt, written)
             replay = Replay(self.setup, example, part, watched, memory, every_round, tamper)
-            replay.visits, replay.steps = visits, allowed
-            return replay.play(ids, until)
+            replay.visits, replay.steps = visits, min(allowed, max(KERNEL_STEPS - self.solver.effort.steps, LAST_STEPS))
+            run = replay.play(ids, until)
+            self.solver.effort.steps += run.steps
+            return run
 
         overruns = 0
         for attempt in range(len(FILLS)):

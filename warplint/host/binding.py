@@ -34,6 +34,7 @@ class Setup:
     assumptions: list[str] = field(default_factory=list)
     block_is_fixed: bool = True  # by the code; otherwise it is an ordinary one
     block_is_guess: bool = False  # and not even the kernel's shared arrays show it
+    data_is_guess: bool = False  # the guess stands for a size of the data too
     grid_is_assumed: bool = False
     unresolved: str | None = None  # why the launch could not be worked out
 
@@ -250,6 +251,10 @@ def _with_fixed_block(setup: Setup) -> Setup:
             fixed.unresolved = "the block of a launch could not be worked out"
     given = all(symbol.given for symbol in terms.symbols_of(*setup.block)) and bool(setup.block)
     fixed.block_is_fixed, fixed.block_is_guess = False, not given and not (fitted and fixed.block == ordinary)
+    passed = terms.symbols_of(*numbers_in(tuple(setup.arguments.values())))
+    fixed.data_is_guess = any(
+        each.role is Role.LENGTH and not each.given for each in passed & terms.symbols_of(*setup.block)
+    )
     if not given:
         fixed.assumptions = [
             *fixed.assumptions,

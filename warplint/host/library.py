@@ -174,6 +174,8 @@ def _is_instance(run: Calls, value: Value, types: Value) -> Value:
         return MISSING
     kind = {Kind.INT: 0, Kind.BOOL: False, Kind.FLOAT: 0.0}[value.kind] if isinstance(value, Term) else value
     kind = () if isinstance(value, OpenShape) else kind
+    if is_array(value) and any(name.endswith(("Iterable", "Sized")) for name in names):
+        return True
     if any(isinstance(kind, _TYPES[name]) for name in names if name in _TYPES):
         return True
     plain = not is_array(value) and all(name in _TYPES or name.endswith("ndarray") for name in names)
@@ -267,6 +269,8 @@ def call_method(run: Calls, owner: Value, name: str, args: list[Value], keywords
             known = isinstance(owner.items, tuple) and added is not None
             run.write(owner.table, "items", owner.table["items"] + added if known else run.unknown("list", True))
         return MISSING
+    if name == "exit" and owner == Unknown("sys"):  # not imported, which ends the program just as well
+        run.path = False
     if isinstance(owner, Parser):
         return call_parser(run, owner, name, args, keywords)
     if isinstance(owner, Dictionary):

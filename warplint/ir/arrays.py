@@ -12,6 +12,7 @@ from warplint.ir.syntax import Node, Span
 from warplint.ir.values import DType
 from warplint.terms import Int
 
+_FIELD_BITS = 40
 Space = Literal["global", "shared", "local", "constant"]
 
 
@@ -159,8 +160,12 @@ class View:
 
     def field(self, name: str) -> View:
         """One field of an array of records. Their layout is unknown, so each field lies far from all others."""
-        offset = self.frame.offset + (crc32(name.encode()) << 40)
+        offset = self.frame.offset + (crc32(name.encode()) << _FIELD_BITS + 1)
         return replace(self, frame=self.frame._replace(offset=offset))
+
+    def is_other_field(self, other: View) -> bool:
+        distance = self.frame.offset - other.frame.offset
+        return isinstance(distance, int) and abs(distance) >> _FIELD_BITS > 0
 
     def component(self, imaginary: bool) -> View:
         """The real or the imaginary parts of an array of complex numbers."""
