@@ -8,6 +8,7 @@ from warplint.rule_api import (
     Example,
     Report,
     Subject,
+    Term,
     Trait,
     Writer,
     inputs_of,
@@ -24,11 +25,22 @@ def left_unset(subject: Subject, reads: list[Access]) -> Iterator[Report]:
     writes = [each for each in filler.trace.by_buffer.get(buffer, []) if each.kind != "read"]
     if not writes or any(terms.traits_of(each.mask, *each.cell.origin) for each in writes):
         return
+    if subject.setup.block_is_guess or any(_block_spans_an_open_axis(filler, each) for each in writes):
+        return
     for read in {(each.mask, each.cell.origin): each for each in reads}.values():
         if not terms.traits_of(*read.cell.origin) and not terms.traits_of(read.mask) & (Trait.DATA | Trait.UNKNOWN):
             with subject.asking(read.site):
                 if example := _example(subject, read, filler):
                     yield from _report(subject, read, filler, writes, example)
+
+
+def _block_spans_an_open_axis(filler: Subject, write: Access) -> bool:
+    """`out[block, thread]` in a block of 10 takes the rows to have 10 cells."""
+    threads = filler.trace.thread_symbols
+    return any(
+        inputs_of(each.length) and isinstance(each.value, Term) and each.value.symbols <= threads
+        for each in write.cell.indices
+    )
 
 
 def _example(subject: Subject, read: Access, filler: Subject) -> Example | None:

@@ -110,6 +110,10 @@ def _summaries(accesses: list[Access]) -> dict[Access, Access]:
     return summaries
 
 
+def _private_cells(_: Subject) -> dict[object, bool]:
+    return {}
+
+
 def _is_a_peek(read: Access, write: Access, writes: list[Access]) -> bool:
     """A plain read that only decides whether, or with what, to try an atomic on the same cell."""
     follows = (
@@ -132,6 +136,7 @@ class _Pair:
         self.one_block = first.buffer.space == "shared" or subject.setup.grid_is_assumed
         blocks = frozenset() if self.one_block else trace.block_symbols
         self.twins = twins_of({*second.rounds, *blocks, *trace.thread_symbols})
+        self._ids = trace.thread_symbols | trace.block_symbols
         self.same_frame = first.cell.frame == second.cell.frame
 
     def _other(self, value: Int) -> Int:
@@ -139,8 +144,9 @@ class _Pair:
 
     def _coordinates(self) -> list[tuple[Int, Int]]:
         one, other = self.first.cell, self.second.cell
-        pairs = zip(one.origin, other.origin, strict=True) if self.same_frame else [(one.address, other.address)]
-        return [(mine, self._other(theirs)) for mine, theirs in pairs]
+        pairs = [*zip(one.origin, other.origin, strict=True)] if self.same_frame else [(one.address, other.address)]
+        wholes = _reassembled({mine for mine, theirs in pairs if mine is theirs})
+        return [(mine, self._other(theirs)) for mine, theirs in (*pairs, *zip(wholes, wholes, strict=True))]
 
     def _same(self, symbols: frozenset[terms.Symbol]) -> Truth:
         return terms.all_of(*(terms.equal(symbol, self.twins.get(symbol, symbol)) for symbol in symbols))
@@ -161,6 +167,8 @@ class _Pair:
 
     def may_meet(self) -> bool:
         """False where the indices, the masks or the barriers plainly keep the two threads apart."""
+        if self.same_frame and self.first.cell.origin == self.second.cell.origin and self._has_cell_to_itself():
+            return False
         if self.same_frame and any(
             isinstance(a - b, int) and a != b
             for a, b in zip(self.first.cell.origin, self.second.cell.origin, strict=True)
@@ -206,6 +214,17 @@ class _Pair:
             and prover.nonnegative(twin - symbol)
         }
         return substituted(self.unordered, same) is not False
+
+    def _has_cell_to_itself(self) -> bool:
+        """Whether the index alone tells the threads apart. That holds for most, and then for every array."""
+        known, origin = self.subject.shared(_private_cells), self.first.cell.origin
+        if (key := (origin, self.one_block)) not in known:
+            same: Twins = {}
+            for mine, theirs in self._coordinates():
+                if terms.symbols_of(mine) <= self._ids:
+                    same |= forced_equal(mine, theirs, self.twins, self.subject.search.prover()) or {}
+            known[key] = all(twin in same for symbol, twin in self.twins.items() if symbol in self._ids)
+        return known[key]
 
     def _meeting(self) -> Truth:
         return terms.all_of(self.first.mask, self.other_mask, self.in_bounds, self.unordered, self._overlap())
@@ -263,7 +282,7 @@ class _Pair:
         sizes = self.first.cell.dtype.itemsize, self.second.cell.dtype.itemsize
         if self.same_frame or sizes[0] == sizes[1]:
             return terms.all_of(*(terms.equal(*pair) for pair in self._coordinates()))
-        ((mine, theirs),) = self._coordinates()
+        mine, theirs = self._coordinates()[0]
         return terms.all_of(terms.less(mine, theirs + sizes[1]), terms.less(theirs, mine + sizes[0]))
 
     def _data_allows(self) -> Truth:
@@ -359,6 +378,15 @@ class _Pair:
             return not self.one_block and one.phase.grid == other.phase.grid
         same_warp = self.subject.rank(one.thread) // limits.WARP == self.subject.rank(other.thread) // limits.WARP
         return one.phase.block == other.phase.block and (not same_warp or one.phase.warp == other.phase.warp)
+
+
+def _reassembled(parts: set[Int]) -> list[Int]:
+    """Each `x` of which both `x // d` and `x % d` are known: two threads that agree on those agree on `x`."""
+    for part in sorted((each for each in parts if isinstance(each, Term) and each.op == "%"), key=terms.by_order):
+        whole, divisor = terms.operands(part)
+        if whole not in parts and terms.floor_div(whole, divisor) in parts:
+            return [whole, *_reassembled(parts | {whole})]
+    return []
 
 
 def _in_bounds(subject: Subject, access: Access) -> Truth:

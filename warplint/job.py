@@ -26,6 +26,7 @@ from warplint.results import Finding, InputError, KernelStatus, Related
 from warplint.sightings import Analysis, Sighting, internal_failure
 
 MAX_SETUPS = 24
+MAX_SETUPS_AT_A_SITE = 3  # with one block; the run with its sizes set free stands for the rest
 MAX_RELATED = 40
 
 
@@ -94,13 +95,16 @@ class _KernelCheck:
     def run(self, analysis: Analysis) -> None:
         options, solver = self.program.options, Solver()
         subjects: dict[Hashable, Subject] = {}
+        by_site: dict[Hashable, list[Subject]] = {}
         for setup in self._setups():
-            key = likeness(setup)
-            if key not in subjects and len(subjects) < MAX_SETUPS:
+            key, launch = likeness(setup), setup.launch
+            fellows = by_site.setdefault((launch.span, launch.generalised, setup.block), [])
+            if key in subjects or len(fellows) >= MAX_SETUPS_AT_A_SITE:
+                self._apply(_rules(options, "launch"), (subjects.get(key) or fellows[0]).relaunched(setup))
+            elif len(subjects) < MAX_SETUPS:
                 subject = subjects[key] = Subject(setup, solver, self.program.target, options.thresholds)
+                fellows.append(subject)
                 self._apply(_rules(options, "kernel", "launch"), subject)
-            elif key in subjects:
-                self._apply(_rules(options, "launch"), subjects[key].relaunched(setup))
             else:
                 self.gaps.append((f"it has more than {MAX_SETUPS} different launches", None))
         for rule, groups in self.reports.items():
