@@ -1,20 +1,41 @@
 """What the rules about the cost of an access share: which accesses are worth a closer look."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 
-from warplint.rule_api import Access, Int, Subject, Term, Trait, exposed, terms
+from warplint.rule_api import Access, Int, Report, Sample, Subject, Term, Trait, exposed, fullest, terms
+
+MAX_REPLAYS = 4
+_CAUSE = "layout"
 
 
 def lane_part(subject: Subject, access: Access) -> Int:
     """The part of an address that differs between threads."""
-    parts = terms.linear(access.cell.address)[1]
-    return sum(
-        (weight * part for part, weight in parts.items() if not part.symbols.isdisjoint(subject.trace.thread_symbols)),
-        0,
-    )
+    return terms.part_with(access.address, subject.trace.thread_symbols)
 
 
-def strided(subject: Subject, space: str) -> Iterator[Access]:
+def costly_accesses(
+    subject: Subject,
+    space: str,
+    is_costly: Callable[[Subject, Access, Sample], bool],
+    replayed: Callable[[Subject, Access, Sample], Report | None],
+) -> Iterator[Report]:
+    """The first costly access that a replay confirms. The others become its related places."""
+    samples: dict[object, Sample | None] = {}
+    first, replays = None, 0
+    for access in _strided(subject, space) if _CAUSE not in subject.reported else ():
+        guards = [each for each in terms.conjuncts(access.mask) if not each.traits]
+        if (key := (access.buffer, lane_part(subject, access), access.kind, *guards)) not in samples:
+            sample = fullest(subject, access)
+            counts = sample and is_costly(subject, access, sample) and not _is_halo(subject, access)
+            samples[key] = sample if counts else None
+            if sample and counts and not first and (replays := replays + 1) <= MAX_REPLAYS:
+                first = replayed(subject, access, sample)
+        if first and samples[key]:
+            yield replace(first, site=access.site, cause=_CAUSE)
+
+
+def _strided(subject: Subject, space: str) -> Iterator[Access]:
     """The accesses whose lanes may be spread out by the kernel's own arithmetic, as opposed to by data."""
     if subject.launch.generalised:
         return
@@ -32,7 +53,7 @@ def strided(subject: Subject, space: str) -> Iterator[Access]:
             yield access
 
 
-def is_halo(subject: Subject, access: Access) -> bool:
+def _is_halo(subject: Subject, access: Access) -> bool:
     """A column beside a tile: a few threads fetch it, where the kernel's other accesses to the array run along rows."""
     threads = subject.trace.thread_symbols
     guards = [part for part in terms.conjuncts(access.mask) if not part.traits and exposed(part) & threads]

@@ -49,37 +49,38 @@ Lanes that read the same word do not conflict. Indices that are loaded from memo
 
 from collections.abc import Iterator
 
-from warplint.rule_api import Access, Report, Rule, Subject, ThreadId, fullest, limits, memory, replayed_requests
+from warplint.rule_api import (
+    Access,
+    Report,
+    Rule,
+    Sample,
+    Subject,
+    ThreadId,
+    limits,
+    memory,
+    replayed_requests,
+)
 
-from ._strides import is_halo, lane_part, strided
+from ._strides import costly_accesses
 
 
 def check(subject: Subject) -> Iterator[Report]:
-    known = set(subject.reported)
-    verdicts: dict[object, Report | None] = {}
-    for access in strided(subject, "shared"):
-        key = (access.buffer, lane_part(subject, access), access.mask)
-        if "layout" not in known:
-            if key not in verdicts:
-                verdicts[key] = _judge(subject, access)
-            if report := verdicts[key]:
-                yield report if report.site is access.site else Report(access.site, report.message, cause=report.cause)
+    return costly_accesses(subject, "shared", _looks_conflicting, _replayed)
 
 
-def _judge(subject: Subject, access: Access) -> Report | None:
-    def conflict(addresses: dict[ThreadId, int]) -> memory.SharedCost | None:
-        by_lane = {subject.rank(thread) % limits.WARP: address for thread, address in addresses.items()}
-        cost = memory.shared_cost(by_lane, access.cell.dtype.itemsize)
-        return cost if cost.passes >= subject.thresholds.bank_ratio * cost.needed else None
+def _conflict(subject: Subject, access: Access, addresses: dict[ThreadId, int]) -> memory.SharedCost | None:
+    by_lane = {subject.rank(thread) % limits.WARP: address for thread, address in addresses.items()}
+    cost = memory.shared_cost(by_lane, access.cell.dtype.itemsize)
+    return cost if cost.passes >= subject.thresholds.bank_ratio * cost.needed else None
 
-    if (
-        is_halo(subject, access)
-        or (sample := fullest(subject, access)) is None
-        or not conflict(sample.of(access.cell.address))
-    ):
-        return None
+
+def _looks_conflicting(subject: Subject, access: Access, sample: Sample) -> bool:
+    return _conflict(subject, access, sample.of(access.address)) is not None
+
+
+def _replayed(subject: Subject, access: Access, sample: Sample) -> Report | None:
     for lanes in replayed_requests(subject, access, sample):
-        if cost := conflict({seen.thread: seen.address for seen in lanes}):
+        if cost := _conflict(subject, access, {seen.thread: seen.address for seen in lanes}):
             name, shape = subject.name_of(access.buffer), access.cell.frame.shape
             return Report(
                 access.site,
@@ -90,7 +91,6 @@ def _judge(subject: Subject, access: Access) -> Report | None:
                 else "let neighbouring threads take neighbouring cells, or make the stride odd",
                 witness=subject.witness(sample.example, [seen.thread for seen in lanes]),
                 related=[(access.buffer.span, "the array is made here")] if access.buffer.span else [],
-                cause="layout",
             )
     return None
 

@@ -50,45 +50,29 @@ from warplint.rule_api import (
     Sample,
     Subject,
     exposed,
-    fullest,
     memory,
     replayed_requests,
     terms,
 )
 
-from ._strides import is_halo, lane_part, strided
+from ._strides import costly_accesses, lane_part
 
 MIN_SECTORS = 8
-MAX_REPLAYS = 4
 WHOLE_ROW_BYTES = {"read": 32, "write": 16, "atomic": 16}
 
 
 def check(subject: Subject) -> Iterator[Report]:
-    if "layout" in subject.reported:
-        return
-    costly: dict[object, bool] = {}
-    first, replays = None, 0
-    for access in strided(subject, "global"):
-        key = (access.buffer, lane_part(subject, access), access.mask, access.kind)
-        if key not in costly:
-            sample = _costly_sample(subject, access)
-            costly[key] = sample is not None
-            if sample and not first and (replays := replays + 1) <= MAX_REPLAYS:
-                first = _replayed(subject, access, sample)
-        if first and costly[key]:  # the others are only its related places
-            yield first if first.site is access.site else Report(access.site, first.message, cause="layout")
+    return costly_accesses(subject, "global", _is_spread_out, _replayed)
 
 
 def _is_costly(subject: Subject, cost: memory.GlobalCost) -> bool:
     return cost.sectors >= max(MIN_SECTORS, subject.thresholds.sector_ratio * cost.needed)
 
 
-def _costly_sample(subject: Subject, access: Access) -> Sample | None:
-    if is_halo(subject, access) or (sample := fullest(subject, access)) is None:
-        return None
-    addresses = list(sample.of(access.cell.address).values())
+def _is_spread_out(subject: Subject, access: Access, sample: Sample) -> bool:
+    addresses = list(sample.of(access.address).values())
     costly = _is_costly(subject, memory.global_cost(addresses, access.cell.dtype.itemsize))
-    return sample if costly and not _uses_short_row(subject, access, sample, addresses) else None
+    return costly and not _uses_short_row(subject, access, sample, addresses)
 
 
 def _replayed(subject: Subject, access: Access, sample: Sample) -> Report | None:
@@ -105,7 +89,6 @@ def _replayed(subject: Subject, access: Access, sample: Sample) -> Report | None
                 help=_help(name, access),
                 witness=subject.witness(sample.example, [seen.thread for seen in lanes]),
                 assumptions=[f"`{name}` is in C order, with 4-byte items"] if access.cell.dtype.kind is None else [],
-                cause="layout",
             )
     return None
 
@@ -129,11 +112,11 @@ def _uses_short_row(subject: Subject, access: Access, sample: Sample, addresses:
     ]
     itemsize = access.cell.dtype.itemsize
     for each in fellows:
-        for counter in (symbol for symbol in exposed(each.cell.address) if symbol.role is Role.ROUND):
-            if 0 < abs(sample.example.of(terms.split(each.cell.address, counter)[0])) < row:
+        for counter in (symbol for symbol in exposed(each.address) if symbol.role is Role.ROUND):
+            if 0 < abs(sample.example.of(terms.split(each.address, counter)[0])) < row:
                 return True
-    used = len({each.cell.address for each in fellows}) * itemsize
-    return bool(terms.traits_of(access.cell.address)) or row < subject.thresholds.sector_ratio * used
+    used = len({each.address for each in fellows}) * itemsize
+    return bool(terms.traits_of(access.address)) or row < subject.thresholds.sector_ratio * used
 
 
 RULE = Rule("uncoalesced-access", "warning", "performance", check)

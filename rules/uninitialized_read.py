@@ -44,6 +44,7 @@ filled.
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import islice
 
 from warplint.rule_api import (
@@ -100,6 +101,9 @@ def _reports(subject: Subject, accesses: list[Access]) -> Iterator[Report]:
             needed.issuperset(terms.conjuncts(each.mask)) and each.rounds == access.rounds[: len(each.rounds)]
             for each in earlier
         ):
+            if access.kind == "write" and earlier and _is_other_arm(earlier[-1], access):
+                writes.remove(earlier[-1])
+                access = replace(access, mask=terms.any_of(earlier.pop().mask, access.mask))
             (writes if access.kind == "write" else reads).append(access)
             earlier.append(access)
     for read in reads:
@@ -123,6 +127,13 @@ def _reports(subject: Subject, accesses: list[Access]) -> Iterator[Report]:
         with subject.asking(read.site):
             if example := _example(subject, read, useful[:MAX_WRITERS]):
                 yield _report(subject, read, accesses, example)
+
+
+def _is_other_arm(first: Access, second: Access) -> bool:
+    """Whether two writes to a cell stand in the two arms of one branch, and so are as good as one before it."""
+    own, other = (set(terms.conjuncts(each.mask)) for each in (first, second))
+    opposite = terms.negate(terms.all_of(*own - other)) is terms.all_of(*other - own)
+    return opposite and (first.kind, first.rounds, first.phase) == (second.kind, second.rounds, second.phase)
 
 
 def _is_beyond_us(subject: Subject, write: Access) -> bool:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from warplint import terms
 from warplint.executor.solver import Solver
 from warplint.executor.subject import Subject
 from warplint.host.binding import Setup, setups_of
@@ -26,7 +27,7 @@ from warplint.results import Finding, InputError, KernelStatus, Related
 from warplint.sightings import Analysis, Sighting, internal_failure
 
 MAX_SETUPS = 24
-MAX_SETUPS_AT_A_SITE = 3  # with one block; the run with its sizes set free stands for the rest
+MAX_SETUPS_AT_A_SITE = 3  # with one block and a grid that is not fixed
 MAX_RELATED = 40
 
 
@@ -103,7 +104,7 @@ class _KernelCheck:
                 self._apply(_rules(options, "launch"), (subjects.get(key) or fellows[0]).relaunched(setup))
             elif len(subjects) < MAX_SETUPS:
                 subject = subjects[key] = Subject(setup, solver, self.program.target, options.thresholds)
-                fellows.append(subject)
+                fellows += [subject] * bool(terms.symbols_of(*setup.grid))
                 self._apply(_rules(options, "kernel", "launch"), subject)
             else:
                 self.gaps.append((f"it has more than {MAX_SETUPS} different launches", None))

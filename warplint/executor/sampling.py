@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import product
+from functools import lru_cache
+from itertools import compress, product
 from math import prod
 
 from warplint import terms
@@ -14,14 +15,14 @@ from warplint.executor.search import Example
 from warplint.executor.subject import Subject
 from warplint.executor.symbolic import arrays_in
 from warplint.executor.trace import Access, Event
-from warplint.hardware.limits import WARP, index_of
+from warplint.hardware.limits import WARP, Dim3, index_of
 from warplint.host.binding import substituted
 from warplint.results import ThreadId
-from warplint.terms import Role, Scalar, Symbol, Term, Trait
+from warplint.terms import Int, Role, Scalar, Symbol, Term, Trait
 
 ORDINARY_SIZE = 1024
 ORDINARY_SETTING = 2
-MAX_VISITS = 6
+MAX_VISITS = 3
 MAX_STEPS = 40_000
 
 
@@ -33,7 +34,7 @@ class Sample:
     def of(self, value: Scalar) -> dict[ThreadId, int]:
         """A term's value in each active lane."""
         rest = substituted(value, self.example.values)
-        return {thread: terms.evaluate(rest, ids) for thread, ids in self.lanes.items()}
+        return dict(zip(self.lanes, terms.evaluate_each(rest, list(self.lanes.values())), strict=True))
 
 
 def ordinary_sizes(subject: Subject) -> list[dict[Term, Scalar]]:
@@ -101,17 +102,18 @@ def samples(subject: Subject, event: Event) -> Iterator[Sample]:
             if (rest := substituted(mask, values)) is False:
                 continue
             for warp in warps:
-                lanes = {}
-                for thread in subject.warp_of(ThreadId((x, y, z), index_of(warp * WARP, size))):
-                    ids: dict[Term, Scalar] = {
-                        symbol: at
-                        for symbol, at in zip(trace.thread, thread.thread, strict=True)
-                        if isinstance(symbol, Term)
-                    }
-                    if terms.evaluate(rest, ids):
-                        lanes[thread] = ids
-                if lanes:
+                points, rows = _lanes(trace.thread, size, warp)
+                active = compress(zip(points, rows, strict=True), terms.evaluate_each(rest, rows))
+                if lanes := {ThreadId((x, y, z), point): row for point, row in active}:
                     yield Sample(Example(values, trace), lanes)
+
+
+@lru_cache(maxsize=64)
+def _lanes(ids: tuple[Int, ...], size: Dim3, warp: int) -> tuple[list[Dim3], list[dict[Term, Scalar]]]:
+    """The threads of a warp, and for each the values of the symbols that stand for its indices."""
+    points = [index_of(rank, size) for rank in range(warp * WARP, min((warp + 1) * WARP, prod(size)))]
+    pairs = (zip(ids, point, strict=True) for point in points)
+    return points, [{symbol: at for symbol, at in each if isinstance(symbol, Term)} for each in pairs]
 
 
 def fullest(subject: Subject, event: Event) -> Sample | None:

@@ -44,6 +44,10 @@ class Access(Event):
     def buffer(self) -> Buffer:
         return self.cell.buffer
 
+    @cached_property
+    def address(self) -> Int:
+        return self.cell.address
+
 
 @dataclass(eq=False)
 class Barrier(Event):

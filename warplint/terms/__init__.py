@@ -16,7 +16,7 @@ from warplint.terms.integers import (
 )
 from warplint.terms.logic import all_of, any_of, at_least, at_most, conjuncts, equal, less, negate, unequal
 from warplint.terms.operators import apply, as_int, choose, truth
-from warplint.terms.rewrite import Values, evaluate, show, substitute, subterms
+from warplint.terms.rewrite import Values, evaluate, evaluate_each, show, substitute, subterms
 from warplint.terms.term import (
     Int,
     Kind,
@@ -32,6 +32,7 @@ from warplint.terms.term import (
     kind_of,
     linear,
     operands,
+    part_with,
     parts,
     split,
     symbol,
@@ -44,5 +45,6 @@ __all__ = [
     "at_least", "at_most", "bit_and", "bit_or", "bit_xor", "bounds", "ceil_div", "choose", "conjuncts", "equal",
     "floor_div", "function", "kind_of", "less", "linear", "maximum", "minimum", "modulo", "negate", "product",
     "shift_left", "shift_right", "show", "substitute", "subterms", "symbol", "symbols_of", "traits_of", "truth",
-    "unequal", "Values", "evaluate", "by_order", "split", "operands", "recombined", "parts",
+    "unequal", "Values", "evaluate",
+    "evaluate_each", "part_with", "by_order", "split", "operands", "recombined", "parts",
 ]  # fmt: skip

@@ -1,6 +1,7 @@
 """Walking, rebuilding and printing terms."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from operator import mul
 from typing import Any, TypeAlias, TypeVar, cast
 
 from warplint.terms import integers, logic, operators
@@ -46,6 +47,20 @@ def evaluate(value: Scalar, values: Values, missing: Callable[[Term], Scalar] = 
         return done[term]
 
     return number(value)
+
+
+def evaluate_each(value: Scalar, rows: Sequence[Values]) -> list[Any]:
+    """`evaluate` for each row. Sums and their comparisons, which most terms are, take one pass for all the rows."""
+    if not isinstance(value, Term):
+        return [value] * len(rows)
+    if value.op == "symbol":
+        return [row.get(value, 0) for row in rows]
+    if value.op not in ("sum", "nonnegative", "and"):
+        return [evaluate(value, row) for row in rows]
+    parts = zip(*(evaluate_each(arg, rows) for arg in value.args), strict=True)
+    if value.op == "sum":
+        return [sum(map(mul, value.data[1], each), value.data[0]) for each in parts]
+    return [all(each) if value.op == "and" else each[0] >= 0 for each in parts]
 
 
 def substitute(value: _T, replacements: Values) -> _T | int:

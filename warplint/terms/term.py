@@ -286,6 +286,11 @@ def _multiply(left: Term, right: Term) -> Int:
     return from_linear(left_constant * right_constant, result)
 
 
+def part_with(value: Int, symbols: frozenset[Symbol]) -> Int:
+    """The monomials of a sum that hold one of the symbols."""
+    return from_linear(0, {part: n for part, n in linear(value)[1].items() if not symbols.isdisjoint(part.symbols)})
+
+
 def split(value: Int, atom: Term) -> tuple[Int, Int]:
     """Write `value` as `coefficient * atom + rest`, and return the two."""
     constant, coefficients = linear(value)
