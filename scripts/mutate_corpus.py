@@ -17,6 +17,7 @@ import tokenize
 import warnings
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
@@ -302,12 +303,12 @@ def unchanged(path: Path, kernels: tuple[str, ...]) -> warplint.CheckResult:
     return checked(path, kernels, {})
 
 
-def trial(mutant: Mutant) -> tuple[set[str], str]:
+def trial(path: Path, kernel: str | None, text: str) -> tuple[set[str], str]:
     """The rules with a new finding, and what else helps to read a survivor."""
-    path, kernels = mutant.module.path, (mutant.kernel,) if mutant.kernel else ()
+    kernels = (kernel,) if kernel else ()
     if kernels and not unchanged(path, kernels).kernels:  # a device function: any kernel may call it
         kernels = ()
-    result = checked(path, kernels, {path: mutant.text})
+    result = checked(path, kernels, {path: text})
     before = findings_of(unchanged(path, kernels))
     notes = [error.message for error in result.errors]
     notes += [f"{each.reason or each.status}, {each.launches} launches" for each in result.kernels[:2] if kernels]
@@ -339,8 +340,9 @@ def main() -> None:
     print(f"{len(sample)} of {len(mutants)} mutants")
     outcomes: dict[str, Counter[str]] = defaultdict(Counter)
     new_rules: Counter[str] = Counter()
-    for mutant in sorted((each for each in sample if re.search(arguments.only, each.name)), key=lambda each: each.name):
-        rules, notes = trial(mutant)
+    chosen = sorted((each for each in sample if re.search(arguments.only, each.name)), key=lambda each: each.name)
+    jobs = [(each.module.path, each.kernel, each.text) for each in chosen]
+    for mutant, (rules, notes) in zip(chosen, ProcessPoolExecutor().map(trial, *zip(*jobs, strict=True)), strict=True):
         outcome = "harmless" if mutant.name in harmless else "found" if rules else "survived"
         outcomes[mutant.kind][outcome] += 1
         if outcome == "found":

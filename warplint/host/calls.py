@@ -13,7 +13,7 @@ from warplint.host import arrays, library
 from warplint.host.arrays import Keywords
 from warplint.host.binding import dimensions, substituted
 from warplint.host.expressions import Exhausted, Expressions
-from warplint.host.launch import Launch
+from warplint.host.launch import Call, Launch
 from warplint.host.objects import (
     MISSING,
     Bound,
@@ -69,7 +69,7 @@ class Calls(Expressions):
         self.everywhere = False  # take both arms of every `if`
         self.generalising = False
         self.launches: list[Launch] = []
-        self.other_launches: list[tuple[Jitted, list[Value]]] = []
+        self.other_launches: list[Call] = []
         self.defined: list[tuple[Function, Value]] = []  # each with what its decorators made of it
         self.wants_callers = False  # a launch of a kernel that only a caller can name
 
@@ -222,7 +222,7 @@ class Calls(Expressions):
         if self.path is False:
             return
         if not self.program.is_ours(configured.kernel):
-            return self._launch_another(configured.kernel, args)
+            return self._launch_another(configured, args)
         self.frames[-1].launched = True
         if configured.kernel.dialect == "cupyx.jit" and len(configured.configuration) == 2:
             keywords = {name: value for name, value in keywords.items() if name != "stream"}
@@ -267,15 +267,15 @@ class Calls(Expressions):
         if settled is None:
             self.unset.clear()
 
-    def _launch_another(self, kernel: Jitted, args: list[Value] | None) -> None:
+    def _launch_another(self, configured: Configured, args: list[Value] | None) -> None:
         """Of another file's kernel, it matters only which arrays it writes."""
         if args is None:
             return self.unset.clear()
         args = [self._frozen(arg) for arg in args]
-        self.other_launches.append((kernel, args))
+        self.other_launches.append(Call(configured.kernel, args, configured.configuration, self.site))
         self.touch([arg for arg in args if isinstance(arg, tuple)])
         if any(self.unset.get(getattr(arg, "buffer", None)) for arg in args):
-            self.unset.update(dict.fromkeys(self.program.written_by(kernel, args), False))
+            self.unset.update(dict.fromkeys(self.program.written_by(configured.kernel, args), False))
 
     def _frozen(self, value: Value, depth: int = MAX_NESTING) -> Value:
         """A value as a launch receives it, safe from what the host does to it later."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from warplint.analysis.usage import Usage
 from warplint.ir.arrays import Buffer
@@ -21,6 +22,15 @@ class Kernel:
     @property
     def definition(self) -> FunctionDef:
         return self.jitted.function.definition
+
+
+class Call(NamedTuple):
+    """A launch, as far as it is known without lowering its kernel."""
+
+    jitted: Jitted
+    args: list[Value] | None
+    configuration: tuple[Value, ...]
+    span: Span | None
 
 
 @dataclass(eq=False)

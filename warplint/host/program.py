@@ -14,7 +14,7 @@ from warplint.frontend.lower import lower
 from warplint.frontend.parse import parse
 from warplint.hardware.targets import find_target
 from warplint.host.expressions import Exhausted
-from warplint.host.launch import Kernel, Launch
+from warplint.host.launch import Call, Kernel, Launch
 from warplint.host.objects import MISSING, Class, Lazy, Scope
 from warplint.host.statements import Run
 from warplint.ir import syntax
@@ -69,7 +69,7 @@ class Program:
         self.modules: dict[Path, Module] = {}
         self.home = ""  # the file whose kernels are looked at
         self.launches: list[Launch] = []
-        self.other_launches: list[tuple[Jitted, list[Value]]] = []  # of other files' kernels, with their arguments
+        self.other_launches: list[Call] = []  # of other files' kernels
         self.jitted: list[Jitted] = []
         self.defined: list[tuple[Function, Value]] = []
         self.entered: set[FunctionDef] = set()

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
@@ -11,6 +11,7 @@ from pathlib import Path
 from warplint import terms
 from warplint.host.binding import dimensions
 from warplint.host.calls import Frame
+from warplint.host.coverers import note_patched_arrays
 from warplint.host.entries import Entries, Entry
 from warplint.host.expressions import Exhausted
 from warplint.host.launch import Kernel, Launch
@@ -19,7 +20,6 @@ from warplint.host.program import COMPILES, LAUNCHES, USES_IDS, Module, Program
 from warplint.host.ranks import better_ranks
 from warplint.host.statements import Run
 from warplint.ir import syntax
-from warplint.ir.arrays import Buffer, View
 from warplint.ir.syntax import FunctionDef
 from warplint.ir.values import Jitted, Unknown, Value, sources_of
 from warplint.terms import Role, Symbol
@@ -188,7 +188,7 @@ class Survey:
 
     def _collected(self) -> Found:
         program, found = self.program, Found()
-        self._note_shared_arrays(program.launches)
+        note_patched_arrays(program)
         for launch in program.launches:
             found.launches.setdefault(launch.kernel.definition, []).append(launch)
         kernels: dict[FunctionDef, Kernel] = {}
@@ -208,29 +208,6 @@ class Survey:
                 if not _returns_value(node):
                     found.skipped[node] = "its decorator cannot be followed; name it in `kernel-wrappers`"
         return found
-
-    def _note_shared_arrays(self, launches: Sequence[Launch]) -> None:
-        """Tell each launch which of its arrays another writes too, that may cover what it leaves out."""
-        own = [(launch, self.program.written_by(launch.kernel.jitted, launch.args)) for launch in launches]
-        writers: dict[Buffer, set[object]] = {}
-        for launch, buffers in own:
-            for buffer in buffers:
-                writers.setdefault(buffer, set()).add(_reach(launch))
-        for jitted, args in self.program.other_launches:
-            if any(getattr(arg, "buffer", None) in writers for arg in args):
-                for buffer in self.program.written_by(jitted, args):
-                    writers.setdefault(buffer, set()).add(jitted)
-        for launch, buffers in own:
-            launch.patched.update(buffer for buffer in buffers if len(writers[buffer]) > 1)
-
-
-def _reach(launch: Launch) -> object:
-    """Different kernels on one grid go over the same elements, unless a number tells them where to start."""
-    usage = launch.kernel.usage
-    offsets = [op for op in launch.kernel.graph.parameters if op in usage.in_indices and op not in usage.ranks]
-    views = any(isinstance(arg, View) and any(at != 0 for at in arg.origin) for arg in launch.args or ())
-    grid = tuple(dimensions(launch.configuration[0])) if launch.configuration else ()
-    return launch.span if offsets or views or not terms.symbols_of(*grid) else tuple(map(id, grid))
 
 
 def _returns_value(definition: FunctionDef) -> bool:
