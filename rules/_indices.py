@@ -2,7 +2,21 @@
 
 from collections.abc import Callable, Collection, Iterator
 
-from warplint.rule_api import LARGE, Access, Example, Index, Seen, Subject, Symbol, Term, Trait, Truth, inputs_of, terms
+from warplint.rule_api import (
+    LARGE,
+    Access,
+    Example,
+    Index,
+    Seen,
+    Subject,
+    Symbol,
+    Term,
+    Trait,
+    Truth,
+    exposed,
+    inputs_of,
+    terms,
+)
 
 SOME_ROWS = 16
 
@@ -17,12 +31,29 @@ def indices_to_judge(subject: Subject, is_safe: Callable[[Access, Index], bool])
                 continue
             lets_end_pass = terms.at_most(index.value, index.length) in terms.conjuncts(access.mask)
             not_ours = terms.traits_of(*key) & Trait.UNKNOWN or (
-                not lets_end_pass and subject.data_behind(access, index.value, index.length)
+                not lets_end_pass
+                and not _is_a_guarded_step(access, index)
+                and subject.data_behind(access, index.value, index.length)
             )
             if not_ours or is_safe(access, index):
                 cleared.add(key)
             else:
                 yield access, index
+
+
+def _is_a_guarded_step(access: Access, index: Index) -> bool:
+    """`i + dy`, where data picks `dy` from a few constants. A kernel that guards such a step does not trust it."""
+    steps = [part for part in terms.linear(index.value)[1] if part.traits]
+    if terms.traits_of(index.length) or not steps or not all(map(_picks_constants, steps)):
+        return False
+    guards = (terms.operands(each)[0] for each in terms.conjuncts(access.mask) if each.op == "nonnegative")
+    return any(exposed(guard) and any(map(_picks_constants, terms.linear(guard)[1])) for guard in guards)
+
+
+def _picks_constants(value: object) -> bool:
+    if not isinstance(value, Term) or value.op != "choose" or not value.traits:
+        return False
+    return all(all(map(_picks_constants, terms.linear(arm)[1])) for arm in terms.operands(value)[1:])
 
 
 def open_lengths(subject: Subject, index: Index) -> list[Symbol]:

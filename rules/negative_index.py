@@ -33,7 +33,7 @@ def changes(prices, out):
 
 A literal `a[-1]` is fine, and so is a wrapped value that changes no store and no branch. The wrap counts as meant
 when the kernel also wraps the other end of the same axis, as in `a[(i + 1) % n]`. To say that it is meant elsewhere,
-write `a[(i - 1) % n]`. An access under a test of a loaded flag, as in `if starts[i] != 1`, is taken to be guarded by it.
+write `a[(i - 1) % n]`. A 1-D access under a test of a loaded flag, as in `if starts[i] != 1`, is taken to be guarded by it.
 """
 
 from collections.abc import Iterator
@@ -93,7 +93,7 @@ def _is_under_a_flag(subject: Subject, access: Access) -> bool:
     }
     tests = terms.subterms(terms.conjuncts(access.mask), lambda term: term.op == "not")
     equalities = (test for test in tests if test.op == "zero" or (test.op == "apply" and test.data in ("==", "!=")))
-    return any(
+    return len(access.cell.indices) == 1 and any(
         not flags.isdisjoint(terms.subterms(test.args)) and sum(isinstance(arg, Term) for arg in test.args) == 1
         for test in equalities
     )

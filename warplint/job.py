@@ -29,6 +29,7 @@ from warplint.sightings import Analysis, Sighting, internal_failure
 MAX_SETUPS = 24
 MAX_SETUPS_AT_A_SITE = 3  # with one block and a grid that is not fixed
 MAX_RELATED = 40
+Groups = dict[Hashable, list[tuple[Report, Setup]]]  # by cause
 
 
 def analyse_file(path: Path, sources: Sources, parsed: Parsed, options: Options) -> Analysis:
@@ -69,6 +70,16 @@ def _reports(rule: Rule, subject: Any) -> Iterable[Report]:
     return rule.check(subject)  # its scope says which kind of subject it takes
 
 
+def _collect(rule: Rule, subject: Subject, groups: Groups) -> bool:
+    """Add a rule's reports to those of the same cause. False if one of the causes is left unconfirmed."""
+    subject.reported = {cause for cause, group in groups.items() if any(each.confirmed for each, _ in group)}
+    for report in _reports(rule, subject):
+        cause = report.site.span if report.cause is None else report.cause
+        groups.setdefault(cause, []).append((report, subject.setup))
+        subject.reported.update([cause] * report.confirmed)
+    return subject.reported >= groups.keys()
+
+
 def _finding(rule: Rule, report: Report) -> Finding:
     return Finding(
         rule=rule.name,
@@ -90,7 +101,7 @@ class _KernelCheck:
     program: Program
     definition: FunctionDef
     launches: list[Launch]
-    reports: dict[Rule, dict[Hashable, list[tuple[Report, Setup]]]] = field(default_factory=dict)
+    reports: dict[Rule, Groups] = field(default_factory=dict)
     gaps: list[tuple[str, Site | None]] = field(default_factory=list)
 
     def run(self, analysis: Analysis) -> None:
@@ -115,11 +126,9 @@ class _KernelCheck:
     def _apply(self, rules: list[Rule], subject: Subject) -> None:
         for rule in rules:
             groups = self.reports.setdefault(rule, {})
-            subject.reported = {cause for cause, group in groups.items() if any(each.confirmed for each, _ in group)}
-            for report in _reports(rule, subject):
-                cause = report.site.span if report.cause is None else report.cause
-                groups.setdefault(cause, []).append((report, subject.setup))
-                subject.reported.update([cause] * report.confirmed)
+            overruns = subject.solver.effort.overruns
+            if not _collect(rule, subject, groups) and subject.solver.effort.overruns > overruns:
+                _collect(rule, subject.shrunk(), groups)
         self.gaps += [*subject.gaps, *[(subject.setup.unresolved or "", None)] * bool(subject.setup.unresolved)]
 
     def _setups(self) -> list[Setup]:

@@ -22,6 +22,7 @@ from warplint.terms import Role, Scalar, Symbol, Term, Truth
 LARGE = 2**31
 WIDE = 2**40
 ORDINARY = 1000
+SMALL = (12, 40, 300)
 MAX_AXIOMS = 40
 _SAMPLES = (1001, 1024, 37)
 Twins = dict[Symbol, Symbol]
@@ -43,15 +44,15 @@ class Example:
 
     values: dict[Term, Scalar]
     trace: Trace
+    open_length: int | None = None  # for the arrays that nothing limits; by default, the longest size
 
     def of(self, value: Scalar) -> Any:
         return terms.evaluate(value, self.values, self._unconstrained)
 
     def _unconstrained(self, term: Term) -> Scalar:
-        """A length that nothing limits is as long as the longest size."""
         if isinstance(term, Symbol) and term.role is Role.LENGTH:
             sizes = (self.of(each) for each in inputs_of(*self.values) if each in self.values)
-            return term.given or max(sizes, default=ORDINARY) or 1
+            return self.open_length or term.given or max(sizes, default=ORDINARY) or 1
         if isinstance(term, Symbol) and term.role in (Role.SCALAR, Role.UNKNOWN):
             return term.given or 1
         return max(0, term.low)
@@ -68,6 +69,7 @@ class Search:
     def __init__(self, setup: Setup, trace: Trace, solver: Solver, beyond_grid: bool = False) -> None:
         self.setup, self.trace, self.solver, self.beyond_grid = setup, trace, solver, beyond_grid
         self.inputs = Inputs(setup, trace)
+        self.prefers_small = False  # over sizes that read well, since a replay on those took too long
         self._provers: dict[tuple[Truth, ...], Prover] = {}
 
     def in_range(self, symbols: Iterable[Symbol]) -> Truth:
@@ -133,10 +135,10 @@ class Search:
             terms.all_of(*(terms.at_least(size, 8) for size in big)),
             *(substituted(wish, choices[0]) for wish in wishes),
         ]
-        solution = self._solve(terms.all_of(query, *legal), [*wanted, *_tidy(query)], 0)
+        solution = self._solve(terms.all_of(query, *legal), [*wanted, *_tidy(query, self.prefers_small)], 0)
         if solution is None:
             return None
-        example = Example(dict(solution), self.trace)
+        example = Example(dict(solution), self.trace, SMALL[0] if self.prefers_small else None)
         example.values.update({symbol: example.of(value) for symbol, value in choices[0].items()})
         for term in terms.subterms([conditions]):  # the solver saw each load with the choice put in
             if term.op == "function" and (seen := substituted(term, choices[0])) in solution:
@@ -244,7 +246,7 @@ def _rising(recurrence: Recurrence, first: Term, second: Term) -> Truth:
     )
 
 
-def _tidy(query: Truth) -> list[Truth]:
+def _tidy(query: Truth, small: bool) -> list[Truth]:
     """Wishes for a witness that is easy to read and quick to replay."""
     symbols = sorted(terms.symbols_of(query), key=lambda symbol: symbol.name)
     sizes = inputs_of(*symbols)
@@ -253,6 +255,7 @@ def _tidy(query: Truth) -> list[Truth]:
         return terms.all_of(*(terms.at_most(symbol, limit) for symbol in symbols if symbol.role is role))
 
     return [
+        *(terms.all_of(*(terms.at_most(size, limit) for size in sizes)) for limit in SMALL[::-1] if small),
         terms.all_of(*(terms.equal(size, size.given) for size in sizes if size.given)),
         *(terms.equal(size, ORDINARY) for size in sizes[:4]),
         *(terms.all_of(*(terms.at_most(size, limit) for size in sizes)) for limit in (1 << 20, 4096, ORDINARY)),

@@ -34,6 +34,7 @@ class Effort:
     solving: int = 0
     tries: int = 0  # of the prover
     steps: int = 0  # of replays
+    overruns: int = 0  # the replays that ran out of them
 
 
 class Solver:

@@ -30,6 +30,7 @@ from warplint.terms import Int, Role, Term, Trait
 
 MAX_REPLAYED_THREADS = 4096
 KERNEL_STEPS = 500_000  # for all the replays of one kernel
+SHRUNK_STEPS = 100_000
 LAST_STEPS = 5_000  # for each replay after those
 _T = TypeVar("_T")
 _COMPARISONS = ("nonnegative", "zero", "apply")
@@ -62,7 +63,17 @@ class Subject:
         if any(terms.bounds(old)[1] != terms.bounds(new)[1] for old, new in zip(self.setup.grid, grid, strict=True)):
             larger.trace, larger._shared = execute(self.setup, grid), {}
         larger.search = Search(self.setup, larger.trace, self.solver, beyond_grid=True)
+        larger.search.prefers_small = self.search.prefers_small
         return larger
+
+    def shrunk(self) -> Subject:
+        """The same launch, with witnesses as small as they can be, and new steps to replay them."""
+        smaller = copy(self)
+        smaller.search, smaller._shared = copy(self.search), {}
+        smaller.search.prefers_small = True
+        vars(smaller).pop("stretched", None)
+        self.solver.effort.steps = min(self.solver.effort.steps, KERNEL_STEPS - SHRUNK_STEPS)
+        return smaller
 
     def relaunched(self, setup: Setup) -> Subject:
         """The same run, as another launch makes it that is alike to the kernel."""
@@ -185,6 +196,7 @@ class Subject:
             replay.visits, replay.steps = visits, min(allowed, max(KERNEL_STEPS - self.solver.effort.steps, LAST_STEPS))
             run = replay.play(ids, until)
             self.solver.effort.steps += run.steps
+            self.solver.effort.overruns += run.cut_short
             return run
 
         overruns = 0
