@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import islice
 
 from warplint.rule_api import (
     WIDE,
@@ -34,6 +35,7 @@ from ._barriers import splits
 
 MAX_PAIRS = 20_000
 MAX_UNCONFIRMED = 3
+MAX_COLLISIONS = 2000
 MAX_PHASE_TERM = 30
 MAX_HARMLESS = 3  # cells on which the replay saw equal values, before the pair is taken to be harmless
 _VERBS = {"read": "reads", "write": "writes", "atomic": "atomically updates"}
@@ -343,7 +345,7 @@ class _Pair:
         watched = [self.first.op, self.second.op, *subject.barriers]
         harmless = False
         for run in subject.replays(example, watched, [*pair, *threads], with_values=both_write, named=pair):
-            for one, other in self._collisions(run):
+            for one, other in islice(self._collisions(run), MAX_COLLISIONS):
                 if not both_write or repr(one.value) != repr(other.value):
                     race.seen = one, other
                     return race

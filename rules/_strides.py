@@ -6,6 +6,7 @@ from dataclasses import replace
 from warplint.rule_api import Access, Int, Report, Sample, Subject, Term, Trait, exposed, fullest, terms
 
 MAX_REPLAYS = 4
+MAX_HALO_LANES = 16
 _CAUSE = "layout"
 
 
@@ -27,7 +28,7 @@ def costly_accesses(
         guards = [each for each in terms.conjuncts(access.mask) if not each.traits]
         if (key := (access.buffer, lane_part(subject, access), access.kind, *guards)) not in samples:
             sample = fullest(subject, access)
-            counts = sample and is_costly(subject, access, sample) and not _is_halo(subject, access)
+            counts = sample and is_costly(subject, access, sample) and not _is_halo(subject, access, sample)
             samples[key] = sample if counts else None
             if sample and counts and not first and (replays := replays + 1) <= MAX_REPLAYS:
                 first = replayed(subject, access, sample)
@@ -53,11 +54,12 @@ def _strided(subject: Subject, space: str) -> Iterator[Access]:
             yield access
 
 
-def _is_halo(subject: Subject, access: Access) -> bool:
+def _is_halo(subject: Subject, access: Access, sample: Sample) -> bool:
     """A column beside a tile: a few threads fetch it, where the kernel's other accesses to the array run along rows."""
     threads = subject.trace.thread_symbols
     guards = [part for part in terms.conjuncts(access.mask) if not part.traits and exposed(part) & threads]
-    edge = any(part.op == "zero" or part.symbols <= threads for part in guards)
+    few = len(sample.lanes) <= MAX_HALO_LANES
+    edge = any(part.op == "zero" or (few and part.symbols <= threads) for part in guards)
     others = (each for each in subject.trace.by_buffer[access.buffer] if each.mask is not access.mask)
     return edge and (
         any(part.op == "zero" for part in guards)

@@ -33,7 +33,8 @@ def changes(prices, out):
 
 A literal `a[-1]` is fine, and so is a wrapped value that changes no store and no branch. The wrap counts as meant
 when the kernel also wraps the other end of the same axis, as in `a[(i + 1) % n]`. To say that it is meant elsewhere,
-write `a[(i - 1) % n]`. A 1-D access under a test of a loaded flag, as in `if starts[i] != 1`, is taken to be guarded by it.
+write `a[(i - 1) % n]`. A 1-D access under a test of a loaded flag, as in `if starts[i] != 1`, is taken
+to be guarded by it.
 """
 
 from collections.abc import Iterator

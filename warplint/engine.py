@@ -40,11 +40,7 @@ def analyse(
     engine = _Engine(wanted, list(map(str, project)), texts, options, progress)
     result = Result(errors=engine.syntax_failures(), files=len(wanted))
     engine.analyse(engine.homes_among(wanted), wanted)
-    # Kernels that have nothing to do with the named files can still share a cause, and so a finding, with them.
-    followed: frozenset[str] = frozenset()
-    while not (leads := wanted | {each.cause.path for each in engine.sightings() if each.touches(wanted)}) <= followed:
-        engine.analyse(engine.homes_near(leads), leads)
-        followed = leads
+    engine.analyse(engine.homes_near(wanted), wanted)
     engine.save()
     for finding in merged_findings(engine.sightings()):
         if any(place.path in wanted for place in (finding.place, *(related.place for related in finding.related))):

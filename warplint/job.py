@@ -145,7 +145,7 @@ class _KernelCheck:
         related += [(launch, "launched here")] if launch else []
         related += [(other.site.span, "also here") for other, _ in group[1:]]
         places = {place: Related(place, "")}
-        for span, message in related[:MAX_RELATED]:
+        for span, message in list(dict.fromkeys(related))[:MAX_RELATED]:
             places.setdefault(span.place(), Related(span.place(), message))
         finding = replace(
             _finding(rule, report),

@@ -2,7 +2,14 @@
 
 from warplint import terms
 from warplint.analysis import support
-from warplint.analysis.compilation import Compiled, argument_of, argument_types, code_mentions, compiled_nodes, is_certain
+from warplint.analysis.compilation import (
+    Compiled,
+    argument_of,
+    argument_types,
+    code_mentions,
+    compiled_nodes,
+    is_certain,
+)
 from warplint.analysis.library_types import allocated_space, is_plain_object
 from warplint.analysis.signatures import declared_signatures
 from warplint.analysis.static_types import ARITHMETIC, Known, Type, of_argument
@@ -30,12 +37,12 @@ from warplint.results import ThreadId, Witness
 from warplint.terms import Int, Kind, Role, Symbol, Term, Trait, Truth
 
 __all__ = [
-    "ARITHMETIC", "CUPY_JIT", "LARGE", "NUMBA_CUDA", "WIDE", "Access", "Barrier", "Block", "Branch", "Buffer", "Choice", "Code",
-    "Compiled", "Event", "Example", "Exit", "External", "Function", "HostCode", "Index", "Int", "Jitted", "Kind", "Known",
-    "Loop", "Meeting", "Op", "Report", "Role", "Rule", "Run", "Sample", "Seen", "Site", "Span", "Subject", "Symbol", "Term",
-    "ThreadId", "Trait", "Truth", "Twins", "Type", "View", "WarpCall", "Witness", "Writer", "allocated_space",
-    "argument_of", "argument_types", "code_mentions", "compiled_nodes", "declared_signatures", "dimensions", "exposed",
-    "forced_equal", "fullest", "inputs_of", "is_certain", "is_plain_object", "limits", "loops_around", "memory", "of_argument",
-    "replayed_requests", "samples", "shuffle_source", "sources_of", "substituted", "support", "syntax", "terms",
-    "twins_of", "unwritten",
+    "ARITHMETIC", "CUPY_JIT", "LARGE", "NUMBA_CUDA", "WIDE", "Access", "Barrier", "Block", "Branch", "Buffer", "Choice",
+    "Code", "Compiled", "Event", "Example", "Exit", "External", "Function", "HostCode", "Index", "Int", "Jitted",
+    "Kind", "Known", "Loop", "Meeting", "Op", "Report", "Role", "Rule", "Run", "Sample", "Seen", "Site", "Span",
+    "Subject", "Symbol", "Term", "ThreadId", "Trait", "Truth", "Twins", "Type", "View", "WarpCall", "Witness", "Writer",
+    "allocated_space", "argument_of", "argument_types", "code_mentions", "compiled_nodes", "declared_signatures",
+    "dimensions", "exposed", "forced_equal", "fullest", "inputs_of", "is_certain", "is_plain_object", "limits",
+    "loops_around", "memory", "of_argument", "replayed_requests", "samples", "shuffle_source", "sources_of",
+    "substituted", "support", "syntax", "terms", "twins_of", "unwritten",
 ]  # fmt: skip

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -18,10 +18,6 @@ class Sighting:
     def cause(self) -> Place:
         """Sightings can merge only if this is the same."""
         return self.origins[-1] if self.origins else self.finding.place
-
-    def touches(self, paths: Collection[str]) -> bool:
-        places = (self.finding.place, *self.origins, *(each.place for each in self.finding.related))
-        return any(place.path in paths for place in places)
 
 
 @dataclass
@@ -50,16 +46,15 @@ def merged_findings(sightings: Iterable[Sighting]) -> list[Finding]:
 
 
 def _merged(group: list[Sighting]) -> Finding:
-    first = group[0].finding
+    """A cause in another file is always the place, so that the finding does not move with the files that are named."""
+    first, cause = group[0].finding, group[0].cause
     findings = [each.finding for each in group if each.finding.verdict == first.verdict]
-    if len({finding.place for finding in findings}) > 1:
-        common = next(place for place in group[0].origins if all(place in each.origins for each in group))
+    elsewhere = any(finding.place.path != cause.path for finding in findings)
+    if elsewhere or len({finding.place for finding in findings}) > 1:
+        shared = [place for place in group[0].origins if all(place in each.origins for each in group)]
+        common = cause if elsewhere else shared[0]
         launches = [Related(finding.place, f"`{finding.kernel}` is launched with it here") for finding in findings]
-        sources = [
-            Related(place, "set here")
-            for place in group[0].origins
-            if place != common and all(place in each.origins for each in group)
-        ]
+        sources = [Related(place, "set here") for place in shared if place != common]
         return replace(first, place=common, related=tuple(dict.fromkeys(sources + launches)))
     calls = [related for finding in findings[1:] for related in finding.related]
     return replace(first, related=tuple(dict.fromkeys([*first.related, *calls])))

@@ -154,7 +154,11 @@ def test_a_shared_cause_gives_one_finding_whichever_file_is_named():
     write({"pyproject.toml": "", "config.py": "THREADS = 100\n", "a.py": text, "b.py": text})
     whole = warplint.check(cache=False)
     assert found(whole) == [("config.py", 1, "block-size")]
-    assert warplint.check("a.py").findings == warplint.check("b.py").findings == whole.findings
+    assert warplint.check("config.py").findings == whole.findings
+    for name in ("a.py", "b.py"):
+        (alone,) = warplint.check(name).findings
+        assert (alone.place, alone.message) == (whole.findings[0].place, whole.findings[0].message)
+        assert name in [related.place.path for related in alone.related]
 
 
 def test_kernels_that_only_share_a_user_with_the_named_file_are_not_checked(analysed):

@@ -25,6 +25,7 @@ from warplint.terms.operators import ON_NUMBERS
 
 MAX_STEPS = 300_000
 MAX_SWEEP = 4096
+STEPS_A_CELL = 8
 FULL_ROUNDS = 40  # a longer loop whose rounds are independent runs only its first ones and the witness's
 _PLAIN = (int, float, bool, Sourced)
 Position = tuple[tuple[int, int], ...]
@@ -355,7 +356,7 @@ class _Thread(Machine):
             for index in islice(product(*(range(min(n, MAX_SWEEP)) for n in shape)), MAX_SWEEP)
             if (cell := array.subscript(index, op.site.span))
         ]
-        self.replay.steps -= len(cells)
+        self.replay.steps -= STEPS_A_CELL * len(cells)
         if value is None and cells:
             return _REDUCTIONS.get(op.data, sum)([self.load(op, cell).real for cell in cells])
         for cell in cells:

@@ -50,6 +50,11 @@ def ordinary_sizes(subject: Subject) -> list[dict[Term, Scalar]]:
     ):
         assert isinstance(index.length, Symbol)
         reach[index.length] = max(reach.get(index.length, 1), _reach(subject, index.value))
+    for length in reach:  # `row[1]` marks a vector of a few components, although a loop walks it too
+        values = [index.value for each in trace.accesses for index in each.cell.indices if index.length is length]
+        picked = [value for value in values if isinstance(value, int) and value > 0]
+        if picked and all(each.role is Role.ROUND for each in terms.symbols_of(*values)):
+            reach[length] = min(reach[length], max(picked) + 2)
     large: dict[Term, Scalar] = {symbol: ORDINARY_SIZE for symbol in symbols}
     large |= {
         length: int(most)

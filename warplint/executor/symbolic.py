@@ -22,6 +22,7 @@ from warplint.terms.logic import factored
 
 MAX_STEPS = 150_000
 MAX_DATA_TERM = 150
+MAX_DATA_TEST = 1000
 _NUMBERS = (int, float, Term, complex)
 _TESTS_FOR_NONE = ("is", "is not", "==", "!=", "not", "select")  # any other operator on None ends the thread
 _VOTES = ("all", "any", "eq", "ballot", "active", "match_all")
@@ -160,6 +161,10 @@ class Symbolic(Machine):
             return None
         if op in self.usage.on_numbers and all(isinstance(arg, _NUMBERS) for arg in args):
             return self.data(op, args)
+        if op.code is Code.TUPLE:  # as an index, a value must be the term that its guard has tested
+            return tuple(map(self._shortened, args))
+        if op.code in (Code.GET, Code.SET, Code.ATOMIC):
+            args[1] = self._shortened(args[1])
         if op.code is Code.APPLY:
             result = self.compute(op, list(map(self._shortened, args)))
             return terms.recombined(result) if op.data in ("+", "-") and isinstance(result, Term) else result
@@ -168,6 +173,8 @@ class Symbolic(Machine):
     def _shortened(self, value: Value) -> Value:
         """A long computation on data stands for one more loaded value. The replay still does all of it."""
         if not isinstance(value, Term) or value.size <= MAX_DATA_TERM or not value.traits & Trait.DATA:
+            return value
+        if value.kind is Kind.BOOL and value.size <= MAX_DATA_TEST:  # it may be the guard of a shorter index
             return value
         if value not in self.shortened:
             scope = sorted(value.symbols, key=terms.by_order)
