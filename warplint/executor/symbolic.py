@@ -165,6 +165,9 @@ class Symbolic(Machine):
             return tuple(map(self._shortened, args))
         if op.code in (Code.GET, Code.SET, Code.ATOMIC):
             args[1] = self._shortened(args[1])
+        if op.code is Code.SET and isinstance(record := args[0], Term) and record.op == "function":
+            if cell := self.trace.cells.get(record.data[0]):  # a store to a field of a record, which is not followed
+                self.trace.escaped.add(cell[0])
         if op.code is Code.APPLY:
             result = self.compute(op, list(map(self._shortened, args)))
             return terms.recombined(result) if op.data in ("+", "-") and isinstance(result, Term) else result
