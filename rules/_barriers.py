@@ -65,7 +65,11 @@ def _splits_at(subject: Subject, barrier: Barrier) -> Iterator[Split]:
         return
     alike = subject.inputs.for_guards(barrier.mask)
     apart = terms.all_of(barrier.mask, terms.negate(other))
-    exits = [each for each in trace.of(Exit) if _is_early(subject, each.block, barrier.op)]
+    exits = [
+        each
+        for each in trace.of(Exit)
+        if _is_early(subject, each.block, barrier.op, each.number < barrier.number or bool(barrier.rounds))
+    ]
     for condition in (
         True,
         *[terms.all_of(*(terms.negate(substituted(each.mask, twins)) for each in exits))] * bool(exits),
@@ -90,12 +94,12 @@ def _replayed(subject: Subject, barrier: Barrier, example: Example, pair: list[T
     for run in subject.replays(example, watched, threads, until=lambda run: bool(parted(run)), named=pair):
         if meeting := parted(run):
             left = {
-                where
-                for where in meeting.elsewhere.values()
-                if isinstance(where, Block) and _is_early(subject, where, barrier.op)
+                thread: where
+                for thread, where in meeting.elsewhere.items()
+                if isinstance(where, Block) and _is_early(subject, where, barrier.op, thread in meeting.ended_before)
             }
-            stayed = {thread: where for thread, where in meeting.elsewhere.items() if where not in left}
-            exit_block = None if stayed else min(left, key=lambda block: block.number)
+            stayed = {thread: where for thread, where in meeting.elsewhere.items() if thread not in left}
+            exit_block = None if stayed else min(left.values(), key=lambda block: block.number)
             return Split(
                 barrier.op,
                 example,
@@ -107,11 +111,18 @@ def _replayed(subject: Subject, barrier: Barrier, example: Example, pair: list[T
     return Split(barrier.op, example, pair[:1], {})
 
 
-def _is_early(subject: Subject, end: Block, barrier: Op) -> bool:
-    """Whether `end` is a `return` on one arm of a branch whose other arm leads to the barrier."""
+def _is_early(subject: Subject, end: Block, barrier: Op, came_first: bool) -> bool:
+    """Whether `end` is a `return` on one arm of a branch whose other arm leads to the barrier.
+
+    A branch below the barrier leads to it only in a later round, and so counts only if the thread's end `came_first`.
+    """
     assert barrier.block
-    leading = subject.graph.deciding(barrier.block)
-    to_end = subject.graph.control[end] if end.site and not end.targets else []
+    leading = [
+        edge for edge in subject.graph.deciding(barrier.block) if came_first or edge[0].number < barrier.block.number
+    ]
+    if not end.site or end.targets:
+        return False
+    to_end = subject.graph.deciding(end) if came_first else subject.graph.control[end]
     return any(branch is other and arm is not other_arm for branch, arm in to_end for other, other_arm in leading)
 
 

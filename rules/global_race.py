@@ -35,6 +35,9 @@ Arguments overlap only if a launch passes one array twice. Indices that are load
 differ, unless the kernel updates their target in place, as above; ignore the finding where they are a permutation.
 Equal values, atomics, slots from an atomic counter and all that follows a spin lock are not reported. With no launch
 in sight, only the threads of one block are compared.
+
+A write is also harmless if it stores back what its thread read from the cell, or if the other thread makes the very
+same write itself, before it reads or after it writes.
 """
 
 from collections.abc import Iterator

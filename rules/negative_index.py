@@ -47,6 +47,7 @@ from warplint.rule_api import (
     Code,
     Example,
     Index,
+    Int,
     Op,
     Report,
     Role,
@@ -106,7 +107,7 @@ def _is_periodic(subject: Subject, index: Index) -> bool:
     for other in (each for access in subject.trace.accesses for each in access.cell.indices):
         if other.length == index.length and exposed(other.value) & exposed(index.value):
             for term in terms.subterms([other.value], lambda term: term.op != "function"):
-                if term.op == "%" and terms.bounds(terms.operands(term)[0] - index.value)[0] > 0:
+                if term.op == "%" and _is_further_on(terms.operands(term)[0], index):
                     if term.args[1] == index.length or (sizes and terms.symbols_of(term.args[1])):
                         return True
                 if (
@@ -116,6 +117,11 @@ def _is_periodic(subject: Subject, index: Index) -> bool:
                 ):
                     return True
     return False
+
+
+def _is_further_on(value: Int, index: Index) -> bool:
+    distance = value - index.value
+    return terms.bounds(distance)[0] > 0 and all(each.role is Role.ROUND for each in exposed(distance))
 
 
 def _report(subject: Subject, access: Access, index: Index, example: Example, cause: str) -> Iterator[Report]:

@@ -36,6 +36,9 @@ def reverse(rows):
 
 Two atomics do not race, nor do two writes of the same value. An index or a condition that comes from the result of an
 atomic is taken to keep threads apart, and so is all that follows a spin lock.
+
+A write is also harmless if it stores back what its thread read from the cell, or if the other thread makes the very
+same write itself, before it reads or after it writes.
 """
 
 from collections.abc import Iterator

@@ -27,6 +27,9 @@ UNDEFINED_VALUE = "whether the values are equal hangs on another fault"
 # The page of negative-index.
 NOT_SIDE_BY_SIDE = "the threads that are there in one round all wrap"
 OVERWRITTEN = "the thread overwrites the store"
+# The pages of the two races.
+REPEATED = "the thread makes the other's write itself"
+WRITTEN_BACK = "the write stores what its thread has read from the cell"
 
 
 class Fault(NamedTuple):
@@ -74,6 +77,7 @@ class _Judge:
         self.run, self.launch = run, run()
         self.inside = [access for access in self.launch.accesses if access.cell is not None]
         self.by_cell = _grouped(self.inside, lambda each: (each.array, each.cell))
+        self.cells = {(group[0].array, group[0].cell): group for group in self.by_cell}
         self.split_blocks = {split.block for split in self.launch.splits}
         self.wraps = set(self._negative_indices())
         self.wrap_lines = {(fault.array, line) for fault in self.wraps if not fault.allowance for line in fault.lines}
@@ -152,7 +156,21 @@ class _Judge:
             ):
                 yield _fault(rule, pair, UNDEFINED_VALUE)
             elif not _write_the_same(*pair):
-                yield _fault(rule, pair, self._other_mistake(pair))
+                yield _fault(
+                    rule, pair, self._other_mistake(pair) or self._harmless(*pair) or self._harmless(*pair[::-1])
+                )
+
+    def _harmless(self, access: Access, write: Access) -> str | None:
+        if write.kind != "write":
+            return None
+        alike = [each for each in self.cells[write.array, write.cell] if each.value == write.value]
+        own = [each for each in alike if (each.thread, each.kind, each.line) == (access.thread, "write", write.line)]
+        if any((each.number < access.number) == (access.kind == "read") for each in own):
+            return REPEATED
+        loaded = any(
+            (each.thread, each.kind) == (write.thread, "read") and each.number < write.number for each in alike
+        )
+        return WRITTEN_BACK if loaded and access.kind == "read" else None
 
     def _unset_reads(self) -> Iterator[Fault]:
         for accesses in self.by_cell:

@@ -26,6 +26,17 @@ def is_loaded(term: Term) -> bool:
     return term.op == "function" and bool(term.traits & Trait.DATA)
 
 
+def loads_in(values: Iterable[object]) -> list[Term]:
+    """The loaded values that terms are made of. A flag that is the same in all threads only picks one of two terms."""
+
+    def picks(term: Term) -> bool:
+        return term.op == "choose" and all(each.role not in _POSITION_ROLES for each in terms.symbols_of(term.args[0]))
+
+    parts = list(terms.subterms(values, lambda term: not is_loaded(term) and not picks(term)))
+    arms = [arm for part in parts if picks(part) for arm in part.args[1:]]
+    return [part for part in parts if is_loaded(part)] + (loads_in(arms) if arms else [])
+
+
 @lru_cache(maxsize=4096)
 def exposed(*values: Hashable) -> frozenset[Symbol]:
     """The threads, blocks and rounds that a value depends on other than by what it loads."""

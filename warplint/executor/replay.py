@@ -60,6 +60,7 @@ class Meeting:
     position: Position
     arrived: dict[ThreadId, list[Any]]  # with their arguments
     elsewhere: dict[ThreadId, Op | Block]  # the op that each waits at, or the block in which it ended
+    ended_before: set[ThreadId]  # those that ended at an earlier point in the text and the rounds
 
 
 @dataclass
@@ -166,6 +167,7 @@ class Replay:
                         group[0].position,
                         arrived,
                         {each.id: each.waits_at or each.block for each in peers if not each.stopped},
+                        {each.id for each in peers if not each.waits_at and each.place(0) < group[0].position},
                     )
                 )
             if not by_warp or op.data == "sync":
@@ -247,7 +249,7 @@ class _Thread(Machine):
     def _value(self, op: Op) -> Any:
         return op.data if op.code is Code.CONSTANT else self.values.get(op, 0)
 
-    def _place(self, number: int) -> Position:
+    def place(self, number: int) -> Position:
         """Orders the moments of all threads as the text and the rounds do."""
         rounds = [(loop.header.number, self.rounds.get(loop, 0)) for loop in loops_around(self.block)]
         return (*rounds, (self.block.number, number))
@@ -266,7 +268,7 @@ class _Thread(Machine):
                 if shortcut and type(args[0]) in _PLAIN and type(args[-1]) in _PLAIN:
                     result = shortcut(*args)
                 elif op.code is Code.BARRIER or op.code is Code.WARP:
-                    self.arguments, self.position = args, self._place(op.number)
+                    self.arguments, self.position = args, self.place(op.number)
                     result = yield op
                 elif isinstance(result := self.compute(op, args), Term):  # a function that cannot be computed here
                     result = self.data(op, args)
@@ -278,7 +280,7 @@ class _Thread(Machine):
                 taken = bool(value(block.condition))
                 target = block.targets[not taken]
                 if block in replay.watched:
-                    replay.run.decisions.append(Decision(block, self.id, taken, self._place(0)))
+                    replay.run.decisions.append(Decision(block, self.id, taken, self.place(0)))
             elif block.condition:
                 target = replay.graph.post_dominators.get(block)
             if target is None or not self._enter(target):
@@ -323,7 +325,7 @@ class _Thread(Machine):
             return value
         self.visits += 1
         phase = Phase(*(replay.passed.get(key, 0) for key in ("grid", self.id.block, self.warp)))
-        replay.run.accesses.append(seen := Seen(op, self.id, kind, cell, address, value, phase, self._place(op.number)))
+        replay.run.accesses.append(seen := Seen(op, self.id, kind, cell, address, value, phase, self.place(op.number)))
         return replay.tamper(seen, value) if replay.tamper and kind == "read" else value
 
     def _read(self, op: Op, cell: View, key: tuple[Any, object, int]) -> Any:

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 
 from warplint import terms
 from warplint.analysis.usage import closure
-from warplint.executor.inputs import exposed, inputs_of, is_loaded
+from warplint.executor.inputs import exposed, inputs_of, loads_in
 from warplint.executor.loops import execute
 from warplint.executor.memory import FILLS, Memory
 from warplint.executor.replay import MAX_STEPS, Replay, Run, Tamper
@@ -130,7 +130,7 @@ class Subject:
                 and (not exposed(test).isdisjoint(symbols) or not ended.isdisjoint(test.symbols))
                 and not self._is_about_last_round(test)
             ]
-        return [term for term in terms.subterms(sources, lambda term: not is_loaded(term)) if is_loaded(term)]
+        return loads_in(sources)
 
     def _is_about_last_round(self, test: Term) -> bool:
         """How an earlier loop ended says nothing of an index that does not use its last round."""
