@@ -44,6 +44,7 @@ from warplint.rule_api import (
     CUPY_JIT,
     Access,
     Block,
+    Buffer,
     Code,
     Example,
     Index,
@@ -74,16 +75,19 @@ def check(subject: Subject) -> Iterator[Report]:
             return True
         return subject.search.prover(access.mask).nonnegative(index.value) or _is_periodic(subject, index)
 
+    earlier, done = set(subject.reported), set[Buffer]()
     for access, index in indices_to_judge(subject, is_safe):
         cause = "grid" if access.buffer.space == "global" else subject.name_of(access.buffer)
-        if cause in subject.reported:
+        if cause in earlier or access.buffer in done:
             continue
         with subject.asking(access.site):
             wraps = terms.all_of(terms.less(index.value, 0), terms.at_least(index.value, -index.length))
             keep = open_lengths(subject, index)
             example = find_whatever_is_passed(subject, access, index, wraps, keep)
             if example and subject.search.find(terms.all_of(access.mask, terms.at_least(index.value, 0))):
-                yield from _report(subject, access, index, example, cause)
+                for report in _report(subject, access, index, example, cause):
+                    done.update([access.buffer] * report.confirmed)
+                    yield report
 
 
 def _is_under_a_flag(subject: Subject, access: Access) -> bool:
