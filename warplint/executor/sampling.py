@@ -91,10 +91,10 @@ def _reach(subject: Subject, index: terms.Int) -> float:
     return abs(terms.evaluate(index, limits)) + 1 if not terms.traits_of(index) else most + 1
 
 
-def samples(subject: Subject, event: Event) -> Iterator[Sample]:
-    """Warps that come to an event. Conditions on data are taken to hold."""
+def samples(subject: Subject, event: Event, repeats: bool = True) -> Iterator[Sample]:
+    """Warps that come to an event, where conditions on data hold. `repeats` have the same lanes in another block."""
     trace, size = subject.trace, subject.setup.threads
-    mask = terms.all_of(*(part for part in terms.conjuncts(event.mask) if not part.traits & Trait.DATA))
+    mask, seen = _guard(event), set[terms.Truth]()
     warps = dict.fromkeys([0, (prod(size) - 1) // WARP // 2, (prod(size) - 1) // WARP])
     for sizes in subject.shared(ordinary_sizes):
         grid = [terms.evaluate(length, sizes) for length in subject.setup.grid]
@@ -104,8 +104,9 @@ def samples(subject: Subject, event: Event) -> Iterator[Sample]:
                 symbol: at for symbol, at in zip(trace.block, (x, y, z), strict=True) if isinstance(symbol, Term)
             }
             values |= dict.fromkeys(event.rounds, count)
-            if (rest := substituted(mask, values)) is False:
+            if (rest := substituted(mask, values)) is False or (rest in seen and not repeats):
                 continue
+            seen.add(rest)
             for warp in warps:
                 points, rows = _lanes(trace.thread, size, warp)
                 active = compress(zip(points, rows, strict=True), terms.evaluate_each(rest, rows))
@@ -122,13 +123,24 @@ def _lanes(ids: tuple[Int, ...], size: Dim3, warp: int) -> tuple[list[Dim3], lis
 
 
 def fullest(subject: Subject, event: Event) -> Sample | None:
-    best = None
-    for sample in samples(subject, event):
-        if best is None or len(sample.lanes) > len(best.lanes):
-            best = sample
-        if len(best.lanes) >= min(WARP, prod(subject.setup.threads)) * 3 // 4:
-            break
-    return best
+    known = subject.shared(_fullest_by_guard)
+    if (key := (_guard(event), event.rounds)) not in known:
+        best = None
+        for sample in samples(subject, event, repeats=False):
+            if best is None or len(sample.lanes) > len(best.lanes):
+                best = sample
+            if len(best.lanes) >= min(WARP, prod(subject.setup.threads)) * 3 // 4:
+                break
+        known[key] = best
+    return known[key]
+
+
+def _fullest_by_guard(_: Subject) -> dict[object, Sample | None]:
+    return {}
+
+
+def _guard(event: Event) -> terms.Truth:
+    return terms.all_of(*(part for part in terms.conjuncts(event.mask) if not part.traits & Trait.DATA))
 
 
 def replayed_requests(subject: Subject, access: Access, sample: Sample) -> Iterator[list[Seen]]:
