@@ -17,4 +17,4 @@ def check(subject: Subject) -> Iterator[Report]:
         yield Report(Site(launch), f"a block has {threads} threads", help=f"use at most {LIMIT}")
 
 
-RULE = Rule("large-block", "warning", "performance", check)
+RULE = Rule("large-block", "warning", "performance", check, scope="launch")
