@@ -158,8 +158,8 @@ class _Pair:
             terms.equal(mine, self._other(theirs))
             for mine, theirs in zip(self.first.phase, self.second.phase, strict=True)
         )
-        trace, size = self.subject.trace, self.subject.setup.threads
-        number = terms.floor_div(trace.thread[0] + size[0] * (trace.thread[1] + size[1] * trace.thread[2]), limits.WARP)
+        trace = self.subject.trace
+        number = terms.floor_div(trace.rank, limits.WARP)
         within = terms.all_of(
             block,
             terms.negate(self._same(trace.thread_symbols)),

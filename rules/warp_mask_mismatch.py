@@ -87,8 +87,7 @@ def check(subject: Subject) -> Iterator[Report]:
 class _Call:
     def __init__(self, subject: Subject, call: WarpCall) -> None:
         self.subject, self.call = subject, call
-        thread, size = subject.trace.thread, subject.setup.threads
-        rank = thread[0] + size[0] * (thread[1] + size[1] * thread[2])
+        rank = subject.trace.rank
         self.twins = twins_of(subject.trace.thread_symbols)
         self.lane, warp = terms.modulo(rank, limits.WARP), terms.floor_div(rank, limits.WARP)
         self.other_lane = terms.substitute(self.lane, self.twins)

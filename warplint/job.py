@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
 
 from warplint import terms
 from warplint.executor.solver import Solver
@@ -37,7 +36,7 @@ def analyse_file(path: Path, sources: Sources, parsed: Parsed, options: Options)
     with suppress(InputError, OSError):  # reported where the file itself is checked
         for rule in _rules(options, "file") if not options.only_kernels else ():
             analysis.sightings += [
-                Sighting(_finding(rule, each)) for each in _reports(rule, HostCode(*parsed(path), sources))
+                Sighting(_finding(rule, each)) for each in rule.reports(HostCode(*parsed(path), sources))
             ]
     if not sources.may_define_kernels(path):
         return analysis
@@ -48,17 +47,11 @@ def analyse_file(path: Path, sources: Sources, parsed: Parsed, options: Options)
         try:
             _KernelCheck(program, definition, launches).run(analysis)
         except RecursionError:
-            analysis.kernels.append(
-                KernelStatus(definition.name, definition.span.place(), 0, "skipped", "it is nested too deeply")
-            )
+            analysis.kernels.append(_skipped(definition, "it is nested too deeply"))
         except Exception as error:
             analysis.errors.append(internal_failure(definition.span.place(), error))
-            analysis.kernels.append(
-                KernelStatus(definition.name, definition.span.place(), 0, "skipped", "an internal error")
-            )
-    analysis.kernels += [
-        KernelStatus(each.name, each.span.place(), 0, "skipped", why) for each, why in found.skipped.items()
-    ]
+            analysis.kernels.append(_skipped(definition, "an internal error"))
+    analysis.kernels += [_skipped(each, why) for each, why in found.skipped.items()]
     return analysis
 
 
@@ -66,14 +59,14 @@ def _rules(options: Options, *scopes: str) -> list[Rule]:
     return [rule for name in options.rules if (rule := installed_rules()[name]).scope in scopes]
 
 
-def _reports(rule: Rule, subject: Any) -> Iterable[Report]:
-    return rule.check(subject)  # its scope says which kind of subject it takes
+def _skipped(definition: FunctionDef, why: str) -> KernelStatus:
+    return KernelStatus(definition.name, definition.span.place(), 0, "skipped", why)
 
 
 def _collect(rule: Rule, subject: Subject, groups: Groups) -> bool:
     """Add a rule's reports to those of the same cause. False if one of the causes is left unconfirmed."""
     subject.reported = {cause for cause, group in groups.items() if any(each.confirmed for each, _ in group)}
-    for report in _reports(rule, subject):
+    for report in rule.reports(subject):
         cause = report.site.span if report.cause is None else report.cause
         groups.setdefault(cause, []).append((report, subject.setup))
         subject.reported.update([cause] * report.confirmed)

@@ -11,7 +11,7 @@ from functools import cache
 from importlib import import_module
 from importlib.metadata import entry_points
 from types import ModuleType
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from warplint.results import Severity
 
@@ -32,6 +32,10 @@ class Rule:
     default: bool = True
     # `check` gets a `Subject` for each launch that differs to the kernel, or for every launch, or a file's `HostCode`.
     scope: Literal["kernel", "launch", "file"] = "kernel"
+
+    def reports(self, subject: Any) -> Iterable[Report]:
+        """What `check` makes of a subject of the kind that `scope` names."""
+        return self.check(subject)
 
     @property
     def page(self) -> str:

@@ -9,7 +9,7 @@ from math import inf
 
 from warplint import terms
 from warplint.executor.search import Example, Search, Twins, Undecided
-from warplint.executor.trace import Access
+from warplint.executor.trace import Access, axis_of
 from warplint.host.binding import substituted
 from warplint.ir.arrays import View
 from warplint.terms import Int, Role, Symbol, Term, Truth
@@ -29,7 +29,7 @@ class Writer:
     counts: Truth = True
 
     def in_grid(self, twin: Symbol, value: Int) -> Truth:
-        return twin.role is not Role.BLOCK or terms.less(value, self.grid["xyz".index(twin.name[9])])
+        return twin.role is not Role.BLOCK or terms.less(value, self.grid[axis_of(twin)])
 
     def equations(self, cell: View) -> list[tuple[Int, Int]]:
         own = self.access.cell

@@ -8,7 +8,7 @@ from itertools import permutations
 
 from warplint import terms
 from warplint.executor.symbolic import arrays_in
-from warplint.executor.trace import Trace
+from warplint.executor.trace import Trace, axis_of
 from warplint.hardware.limits import MAX_THREADS
 from warplint.host.binding import Setup
 from warplint.terms import Int, Role, Symbol, Term, Trait, Truth
@@ -54,11 +54,8 @@ class Inputs:
         arrays = arrays_in(tuple(setup.arguments.values()))
         sizes = [*setup.grid, *(length for array in arrays for length in array.shape), *setup.arguments.values()]
         extremes = [term for term in terms.subterms(sizes) if term.op in ("min", "max")]
-        host_facts = [
-            fact
-            for fact in terms.conjuncts(setup.facts)
-            if fact not in {terms.at_least(size, 1) for size in setup.grid}
-        ]
+        grid_facts = {terms.at_least(size, 1) for size in setup.grid}
+        host_facts = [fact for fact in terms.conjuncts(setup.facts) if fact not in grid_facts]
         relations = [*extremes, *(fact for fact in host_facts if fact.op != "or")]
         self.linked = {pair for relation in relations for pair in permutations(inputs_of(relation), 2)}
         self.host_facts = terms.all_of(*host_facts)
@@ -86,7 +83,7 @@ class Inputs:
 
     def relevant(self, about: Iterable[object]) -> list[Symbol]:
         symbols = terms.symbols_of(*about)
-        axes = {"xyz".index(symbol.name[9]) for symbol in symbols if symbol.role is Role.BLOCK}
+        axes = {axis_of(symbol) for symbol in symbols if symbol.role is Role.BLOCK}
         return inputs_of(*symbols, *(self.setup.grid[axis] for axis in axes))
 
     def alike(self, relevant: list[Symbol], fixed: Choice, apart: bool = True) -> Choice:

@@ -8,6 +8,7 @@ from functools import cache
 from math import inf
 
 from warplint import terms
+from warplint.executor.semantics import NUMBERS
 from warplint.executor.symbolic import Choice, Incoming, Symbolic, TooLong, phase_under, uniform_part
 from warplint.executor.trace import Access, Phase, Recurrence, Trace
 from warplint.host.binding import Setup, substituted
@@ -19,7 +20,6 @@ MAX_UNROLLED = 32
 MAX_NARROWING_ROUNDS = 12
 MAX_UNROLLING_STEPS = 30_000
 MAX_ATTEMPTS = 4
-_NUMBERS = (int, float, Term, complex)
 
 
 def execute(setup: Setup, grid: Sequence[Int] | None = None) -> Trace:
@@ -119,7 +119,7 @@ class _Executor(Symbolic):
         for position, (phi, value) in enumerate(zip(loop.header.phis, initial, strict=True)):
             if phi is loop.counter:
                 value = value + counter
-            elif isinstance(value, _NUMBERS):
+            elif isinstance(value, NUMBERS):
                 kind = terms.kind_of(value)
                 if phi not in self.usage.steering or (kind is Kind.FLOAT and not self.usage.cooperates):
                     value = self.opaque((*self.everyone, counter), Kind.FLOAT, Trait.DATA | Trait.INEXACT)
@@ -147,9 +147,9 @@ class _Executor(Symbolic):
                 terms.equal(terms.modulo(counter, 2), 0), model.initial[position], second
             )
             model.open.pop(position, None)
-        others = [following[position] for position in model.open if isinstance(following[position], _NUMBERS)]
+        others = [following[position] for position in model.open if isinstance(following[position], NUMBERS)]
         for position, term in model.open.items():
-            if isinstance(after := following[position], _NUMBERS):
+            if isinstance(after := following[position], NUMBERS):
                 kinds = {term.kind, terms.kind_of(after)}
                 kind = Kind.FLOAT if Kind.FLOAT in kinds else Kind.INT if Kind.INT in kinds else Kind.BOOL
                 if (
@@ -161,7 +161,7 @@ class _Executor(Symbolic):
                     model.values[position] = model.open[position] = self._open(counter, kind, term, after, *wider)
         for position, (value, after) in enumerate(zip(before, following, strict=True)):
             if (
-                not isinstance(value, _NUMBERS)
+                not isinstance(value, NUMBERS)
                 and value is model.values[position] is model.initial[position]
                 and value != after
             ):
@@ -171,7 +171,7 @@ class _Executor(Symbolic):
     def _changing(self, phi: Op, value: Value, counter: Symbol) -> Value:
         if isinstance(value, tuple):
             return tuple(self._changing(phi, item, counter) for item in value)
-        if isinstance(value, _NUMBERS):
+        if isinstance(value, NUMBERS):
             return self.opaque((*self.everyone, counter), terms.kind_of(value), Trait.DATA | Trait.INEXACT)
         return self.unknown(phi, "an array that changes from round to round", [value])
 
@@ -321,12 +321,10 @@ def _alternating(model: _Model, following: list[Value]) -> dict[int, Value]:
     swapped = {
         position: after
         for position, after in enumerate(following)
-        if not isinstance(after, _NUMBERS)
-        and model.values[position] is initial[position]
-        and after != initial[position]
+        if not isinstance(after, NUMBERS) and model.values[position] is initial[position] and after != initial[position]
         if any(after == initial[other] and following[other] == initial[position] for other in range(len(initial)))
     }
-    numbers = [position for position in model.open if isinstance(following[position], _NUMBERS)]
+    numbers = [position for position in model.open if isinstance(following[position], NUMBERS)]
     while True:
         second = {p: terms.substitute(following[p], {model.open[q]: initial[q] for q in numbers}) for p in numbers}
         third = {p: terms.substitute(following[p], {model.open[q]: second[q] for q in numbers}) for p in numbers}

@@ -13,7 +13,7 @@ from warplint.executor.inputs import Choice, Inputs, inputs_of
 from warplint.executor.prover import Prover
 from warplint.executor.smt import is_nonlinear
 from warplint.executor.solver import Outcome, Solution, Solver
-from warplint.executor.trace import Recurrence, Trace
+from warplint.executor.trace import Recurrence, Trace, axis_of
 from warplint.hardware.limits import MAX_GRID, WARP
 from warplint.host.binding import Setup, substituted
 from warplint.results import ThreadId
@@ -78,7 +78,7 @@ class Search:
         narrow = WARP if len(self.trace.thread_symbols) < 2 else 4
         for symbol in symbols:
             if symbol.role is Role.BLOCK and not (self.beyond_grid and symbol in self.trace.block_symbols):
-                limits.append(terms.less(symbol, self.setup.grid["xyz".index(symbol.name[9])]))
+                limits.append(terms.less(symbol, self.setup.grid[axis_of(symbol)]))
             elif symbol.role is Role.THREAD and self.setup.block_is_guess:
                 limits.append(terms.less(symbol, narrow))
         return terms.all_of(*limits)

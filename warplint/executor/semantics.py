@@ -12,7 +12,7 @@ from warplint.ir.ops import Code, Op
 from warplint.ir.values import Namespace, Value, dtype_of
 from warplint.terms import Int, Scalar, Term, Truth
 
-_NUMBERS = (int, float, Term, complex)
+NUMBERS = (int, float, Term, complex)
 _REDUCTIONS = ("sum", "mean", "min", "max", "prod", "any", "all", "argmin", "argmax")
 
 
@@ -66,7 +66,7 @@ class Machine(ABC):
             return self._attribute(op, args[0], op.data)
         if code is Code.SET or code is Code.ATOMIC:
             return self._set(op, args)
-        if code is Code.SLICE and all(arg is None or isinstance(arg, _NUMBERS) for arg in args):
+        if code is Code.SLICE and all(arg is None or isinstance(arg, NUMBERS) for arg in args):
             return Slice(*(None if arg is None else terms.as_int(arg) for arg in args))
         if code is Code.METHOD and args:
             return self._method(op, args[0], op.data, args[1:])
@@ -80,7 +80,7 @@ class Machine(ABC):
         if name == "select" and len(args) == 3:
             return self.select(self.truth(args[0]), args[1], args[2])
         for arg in args:
-            if not isinstance(arg, _NUMBERS):
+            if not isinstance(arg, NUMBERS):
                 return self._apply_to_others(op, name, args)
         if name == "range continues":
             value, stop, step = args
@@ -123,12 +123,12 @@ class Machine(ABC):
         return self.unknown(op, f"`{name}` on arrays or objects", args)
 
     def truth(self, value: Value) -> Truth:
-        return terms.truth(value) if isinstance(value, _NUMBERS) else bool(value)
+        return terms.truth(value) if isinstance(value, NUMBERS) else bool(value)
 
     def _subscript(self, op: Op, array: View, index: Value) -> View | None:
         items = index if isinstance(index, tuple) else (index,)
         return array.subscript(
-            [terms.as_int(item) if isinstance(item, _NUMBERS) else item for item in items], op.site.span
+            [terms.as_int(item) if isinstance(item, NUMBERS) else item for item in items], op.site.span
         )
 
     def _get(self, op: Op, owner: Value, index: Value) -> Value:
@@ -139,14 +139,14 @@ class Machine(ABC):
                 return view if view.axes else self.load(op, view)
         elif isinstance(owner, tuple) and owner:
             return self._tuple_item(op, owner, index)
-        elif isinstance(owner, _NUMBERS):  # a record's field, or an item of something unknown
+        elif isinstance(owner, NUMBERS):  # a record's field, or an item of something unknown
             return self.data(op, [owner, index])
         return self.unknown(op, "this subscript", [owner, index])
 
     def _tuple_item(self, op: Op, items: tuple[Value, ...], index: Value) -> Value:
         if isinstance(index, Slice) and (part := index.of(items)) is not None:
             return part
-        if not isinstance(index, _NUMBERS):
+        if not isinstance(index, NUMBERS):
             return self.unknown(op, "this subscript", [items, index])
         position = terms.as_int(index)
         if isinstance(position, int):
@@ -158,10 +158,10 @@ class Machine(ABC):
 
     def _set(self, op: Op, args: list[Value]) -> Value:
         owner, index, *operands = args
-        if isinstance(owner, tuple) or (isinstance(owner, _NUMBERS) and isinstance(index, str)):  # loaded records
+        if isinstance(owner, tuple) or (isinstance(owner, NUMBERS) and isinstance(index, str)):  # loaded records
             return None
         view = self._subscript(op, owner, index) if isinstance(owner, View) else None
-        if view is None or not all(isinstance(operand, _NUMBERS) for operand in operands):
+        if view is None or not all(isinstance(operand, NUMBERS) for operand in operands):
             return self.unknown(op, "this store", args)
         if op.code is Code.ATOMIC:
             return self.unknown(op, "this atomic", args) if view.axes else self.update(op, view, operands)
@@ -184,11 +184,11 @@ class Machine(ABC):
                     return owner.component(name == "imag")
         elif isinstance(owner, tuple) and name == "__len__":
             return len(owner)
-        elif isinstance(owner, _NUMBERS):
+        elif isinstance(owner, NUMBERS):
             return terms.apply(name, owner) if name in ("real", "imag") else self.data(op, [owner])
         elif isinstance(owner, Namespace):
             found = owner.lookup(name)
-            return found if isinstance(found, (*_NUMBERS, View, tuple)) else self.data(op, [])
+            return found if isinstance(found, (*NUMBERS, View, tuple)) else self.data(op, [])
         elif dtype := dtype_of(owner):
             return dtype.itemsize if name == "itemsize" else dtype
         return self.unknown(op, f"the attribute `{name}`", [owner])
@@ -198,20 +198,20 @@ class Machine(ABC):
             sizes = args[0] if len(args) == 1 and isinstance(args[0], tuple) else args
             if name in _REDUCTIONS and not args:
                 return self.sweep(op, owner, None)
-            if name == "fill" and len(args) == 1 and isinstance(args[0], _NUMBERS):
+            if name == "fill" and len(args) == 1 and isinstance(args[0], NUMBERS):
                 return self.sweep(op, owner, args[0])
             if name == "view" and args and (dtype := dtype_of(args[0])):
                 return owner.retyped(dtype)
             if name == "transpose" and not args:
                 return owner.transposed()
-            if name in ("reshape", "ravel") and all(isinstance(size, _NUMBERS) for size in sizes):
+            if name in ("reshape", "ravel") and all(isinstance(size, NUMBERS) for size in sizes):
                 return owner.reshaped([terms.as_int(size) for size in sizes] or [-1])
-        elif isinstance(owner, tuple) and name == "sum" and all(isinstance(item, _NUMBERS) for item in owner):
+        elif isinstance(owner, tuple) and name == "sum" and all(isinstance(item, NUMBERS) for item in owner):
             total: Scalar = 0
             for item in owner:
                 total = terms.apply("+", total, item)
             return total
-        elif isinstance(owner, _NUMBERS) and name in ("conjugate", "bit_length"):
+        elif isinstance(owner, NUMBERS) and name in ("conjugate", "bit_length"):
             return terms.apply(name, owner)
         elif (dtype := dtype_of(owner)) and name == "type" and len(args) == 1:
             return args[0]

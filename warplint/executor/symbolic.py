@@ -10,7 +10,7 @@ from math import inf
 from typing import Any, NamedTuple
 
 from warplint import terms
-from warplint.executor.semantics import Machine
+from warplint.executor.semantics import NUMBERS, Machine
 from warplint.executor.trace import Access, AccessKind, Barrier, Branch, Exit, Phase, Trace, WarpCall
 from warplint.hardware.limits import WARP
 from warplint.host.binding import Setup
@@ -23,7 +23,6 @@ from warplint.terms.logic import factored
 MAX_STEPS = 150_000
 MAX_DATA_TERM = 150
 MAX_DATA_TEST = 1000
-_NUMBERS = (int, float, Term, complex)
 _TESTS_FOR_NONE = ("is", "is not", "==", "!=", "not", "select")  # any other operator on None ends the thread
 _VOTES = ("all", "any", "eq", "ballot", "active", "match_all")
 
@@ -56,7 +55,7 @@ class Symbolic(Machine):
         thread = [_index(f"threadIdx.{axis}", Role.THREAD, size) for axis, size in zip("xyz", setup.block, strict=True)]
         block = [_index(f"blockIdx.{axis}", Role.BLOCK, size) for axis, size in zip("xyz", grid, strict=True)]
         self.set_ids(thread, block, setup.block, setup.grid)
-        self.trace = Trace(tuple(thread), tuple(block))
+        self.trace = Trace(tuple(thread), tuple(block), self.rank)
         self.values: dict[Op, Value] = dict(setup.arguments)
         self.pending: dict[Block, list[Incoming]] = {self.graph.blocks[0]: [Incoming(True, [])]}
         self.masks: dict[Block, Truth] = {}
@@ -159,7 +158,7 @@ class Symbolic(Machine):
             holds = terms.any_of(terms.negate(self.mask), self.truth(args[0]))
             self.trace.assumed[op.data] = terms.all_of(self.trace.assumed.get(op.data, True), holds)
             return None
-        if op in self.usage.on_numbers and all(isinstance(arg, _NUMBERS) for arg in args):
+        if op in self.usage.on_numbers and all(isinstance(arg, NUMBERS) for arg in args):
             return self.data(op, args)
         if op.code is Code.TUPLE:  # as an index, a value must be the term that its guard has tested
             return tuple(map(self._shortened, args))
@@ -195,7 +194,7 @@ class Symbolic(Machine):
             return then if condition else otherwise
         if then is otherwise:
             return then
-        if isinstance(then, _NUMBERS) and isinstance(otherwise, _NUMBERS):
+        if isinstance(then, NUMBERS) and isinstance(otherwise, NUMBERS):
             return terms.choose(condition, then, otherwise)
         if isinstance(then, tuple) and isinstance(otherwise, tuple) and len(then) == len(otherwise):
             return tuple(self.select(condition, *pair) for pair in zip(then, otherwise, strict=True))
@@ -261,7 +260,7 @@ class Symbolic(Machine):
 
     def allocate(self, op: Op, args: list[Value]) -> Value:
         sizes = args[0] if isinstance(args[0], tuple) else (args[0],)
-        if not all(isinstance(size, _NUMBERS) and not terms.traits_of(size) for size in sizes):
+        if not all(isinstance(size, NUMBERS) and not terms.traits_of(size) for size in sizes):
             sizes = tuple(
                 terms.symbol(f"{op.name}.shape[{axis}]", Role.LENGTH, 1) for axis in range(self.usage.ranks.get(op, 1))
             )
@@ -305,7 +304,7 @@ class Symbolic(Machine):
         )
 
     def _warp_call(self, op: Op, args: list[Value]) -> Value:
-        if not all(isinstance(arg, _NUMBERS) for arg in args):
+        if not all(isinstance(arg, NUMBERS) for arg in args):
             return self.unknown(op, "this warp operation", args)
         name, operand = op.data, args[2] if len(args) > 2 else 0
         if name != "active":

@@ -83,6 +83,11 @@ class Recurrence:
     rises: bool = False
 
 
+def axis_of(block_index: Symbol) -> int:
+    """The axis of `blockIdx.y`, or of a twin of it."""
+    return "xyz".index(block_index.name.removeprefix("blockIdx.")[0])
+
+
 _E = TypeVar("_E", bound=Event)
 
 
@@ -90,6 +95,7 @@ _E = TypeVar("_E", bound=Event)
 class Trace:
     thread: tuple[Int, ...]
     block: tuple[Int, ...]
+    rank: Int  # the thread's number in its block
     events: list[Event] = field(default_factory=list)
     allocations: dict[Op, View] = field(default_factory=dict)
     loops: dict[Symbol, Loop] = field(default_factory=dict)

@@ -8,7 +8,7 @@ from typing import Any
 
 from warplint import terms
 from warplint.frontend.builder import Builder, Variables, constant
-from warplint.frontend.dialects import CONSTANTS, ID_VECTORS, split_dialect
+from warplint.frontend.dialects import CONSTANTS, CUPY_JIT, ID_VECTORS, split_dialect
 from warplint.hardware.limits import WARP
 from warplint.ir import syntax
 from warplint.ir.ops import Code, Op, Site
@@ -139,7 +139,7 @@ class Expressions(ABC):
         vector, _, axis = name.partition(".")
         if vector in ID_VECTORS and axis in ("x", "y", "z"):
             return self.emit(Code.ID, (vector, "xyz".index(axis)), [], node)
-        if name == "laneid" and module != "cupyx.jit":
+        if name == "laneid" and module != CUPY_JIT:
             return self.emit(Code.ID, ("laneid", 0), [], node)
         return self.constant(WARP if name == "warpsize" else CONSTANTS.get(value.name, value), node)
 

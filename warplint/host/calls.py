@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 from warplint import terms
+from warplint.frontend.dialects import CUPY_JIT, NUMBA_CUDA
 from warplint.host import arrays, library
 from warplint.host.arrays import Keywords
 from warplint.host.binding import dimensions, substituted
@@ -103,7 +104,7 @@ class Calls(Expressions):
             and not callee.device
             and self._is_meant(node, callee)
         ):
-            if callee.dialect != "cupyx.jit" or len(node.args) + len(keywords) < 3:
+            if callee.dialect != CUPY_JIT or len(node.args) + len(keywords) < 3:
                 return self._launch(Configured(callee, (), node.span), args, keywords)
         return self.call_value(callee, args or [], keywords | ({"**": None} if args is None else {}))
 
@@ -149,7 +150,7 @@ class Calls(Expressions):
                 ]
                 return Super(instance, owners[0] if owners else instance.of)
             case External() | Function() | Class() if self._is_wrapper(callee, args):
-                return library.compile_function(self, "numba.cuda.jit", "numba.cuda", args, keywords)
+                return library.compile_function(self, "numba.cuda.jit", NUMBA_CUDA, args, keywords)
             case External():
                 result = library.call_external(self, callee.name, [self.settled(arg) for arg in args], keywords)
             case Method():
@@ -158,7 +159,7 @@ class Calls(Expressions):
                 result = self._follow(callee, args, keywords)
             case Jitted(dialect="cpu"):
                 result = self._follow(callee.function, args, keywords)
-            case Jitted(dialect="cupyx.jit") if len(args) + len(keywords) >= 3 and self.site:
+            case Jitted() if callee.dialect == CUPY_JIT and len(args) + len(keywords) >= 3 and self.site:
                 named = dict(zip(("grid", "block", "args", "shared_mem"), args, strict=False)) | keywords
                 grid, block, packed = (named.get(name, self.unknown(name)) for name in ("grid", "block", "args"))
                 items = self.items(packed)
@@ -224,7 +225,7 @@ class Calls(Expressions):
         if not self.program.is_ours(configured.kernel):
             return self._launch_another(configured, args)
         self.frames[-1].launched = True
-        if configured.kernel.dialect == "cupyx.jit" and len(configured.configuration) == 2:
+        if configured.kernel.dialect == CUPY_JIT and len(configured.configuration) == 2:
             keywords = {name: value for name, value in keywords.items() if name != "stream"}
             if "shared_mem" in keywords:
                 configured = replace(

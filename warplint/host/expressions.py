@@ -28,7 +28,7 @@ from warplint.host.objects import (
     forced,
 )
 from warplint.host.records import Record
-from warplint.host.state import MAX_ITEMS, MAX_NESTING, State, length_symbol, merged, scalar
+from warplint.host.state import MAX_ITEMS, MAX_NESTING, State, extended, length_symbol, merged, scalar
 from warplint.ir import syntax
 from warplint.ir.arrays import Slice
 from warplint.ir.syntax import Node
@@ -282,7 +282,7 @@ class Expressions(State, ABC):
             case Unknown() | Term() if name in _ARRAY_ATTRIBUTES:
                 return arrays.attribute(self, owner, name)
             case Unknown():
-                return Unknown(_extended(owner.name, f".{name}"), owner.is_input)
+                return Unknown(extended(owner.name, f".{name}"), owner.is_input)
         return arrays.attribute(self, owner, name) if arrays.is_array(owner) else Method(owner, name)
 
     def _external(self, name: str) -> Value:
@@ -321,7 +321,7 @@ class Expressions(State, ABC):
             case Instance():
                 return self.call_value(self.attribute(owner, "__getitem__"), [index], {})
             case Unknown() if isinstance(index, int | str):
-                return Unknown(_extended(owner.name, f"[{index!r}]"), owner.is_input)
+                return Unknown(extended(owner.name, f"[{index!r}]"), owner.is_input)
             case External():
                 return Method(owner, "[]") if isinstance(index, Slice | tuple) else self.unknown(owner.name, True)
             case _ if arrays.is_array(owner):
@@ -351,8 +351,3 @@ class Expressions(State, ABC):
 
 def _is_deeper(items: Sequence[Value], depth: int) -> bool:
     return not depth or any(_is_deeper(item, depth - 1) for item in items if isinstance(item, tuple))
-
-
-def _extended(name: str, suffix: str) -> str:
-    base, mark, serial = name.partition("#")
-    return f"{base}{suffix}{mark}{serial}"

@@ -193,14 +193,18 @@ def tamed(path: Truth) -> Truth:
     return path if len(keep) == len(terms.conjuncts(path)) else terms.all_of(*keep)
 
 
-def length_symbol(name: str, axis: int) -> Symbol:
+def extended(name: str, suffix: str) -> str:
+    """The name of a part of an unknown value. Its serial number stays last."""
     base, mark, serial = name.partition("#")
-    return terms.symbol(f"{base}.shape[{axis}]{mark}{serial}", Role.LENGTH, 1)
+    return f"{base}{suffix}{mark}{serial}"
+
+
+def length_symbol(name: str, axis: int) -> Symbol:
+    return terms.symbol(extended(name, f".shape[{axis}]"), Role.LENGTH, 1)
 
 
 def size_symbol(name: str) -> Symbol:
-    base, mark, serial = name.partition("#")
-    return terms.symbol(f"{base}.size{mark}{serial}", Role.LENGTH, 1)
+    return terms.symbol(extended(name, ".size"), Role.LENGTH, 1)
 
 
 def scalar(value: Value) -> Scalar | None:

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any, cast
+from typing import Any
 
 from warplint.checker import absolute
 from warplint.executor.replay import Run
@@ -15,7 +15,6 @@ from warplint.host.binding import setups_of
 from warplint.inspection.workspace import FoundKernel
 from warplint.ir.ops import Site
 from warplint.registry import installed_rules
-from warplint.report import Report
 from warplint.results import Finding, Place, Witness
 
 
@@ -39,7 +38,7 @@ def evidence_for(finding: Finding, kernels: Iterable[FoundKernel]) -> Evidence |
         solver, program = Solver(), kernel.program
         for setup in (setup for launch in launches for setup in setups_of(launch)):
             subject = _Watched(setup, solver, program.target, program.options.thresholds)
-            for report in reports_of(finding.rule, subject):
+            for report in installed_rules()[finding.rule].reports(subject):
                 if _key(report.site.span.place()) in places and (report.confirmed or finding.verdict != "confirmed"):
                     example = subject.examples.get(id(report.witness)) or Example({}, subject.trace)
                     fill, run = subject.last_runs.get(id(example), (0, None))
@@ -48,11 +47,6 @@ def evidence_for(finding: Finding, kernels: Iterable[FoundKernel]) -> Evidence |
                         return found
                     nearest = nearest or found
     return nearest
-
-
-def reports_of(rule: str, subject: Subject) -> Iterable[Report]:
-    """For a rule that judges kernels or launches, as every finding with a kernel comes from."""
-    return cast(Callable[[Subject], Iterable[Report]], installed_rules()[rule].check)(subject)
 
 
 def _key(place: Place) -> object:

@@ -9,9 +9,10 @@ from warplint.executor.replay import Seen
 from warplint.executor.subject import Subject
 from warplint.executor.trace import Access
 from warplint.inspection.accesses import is_outside
-from warplint.inspection.evidence import Evidence, reports_of
+from warplint.inspection.evidence import Evidence
 from warplint.inspection.model import Recipe
 from warplint.ir.ops import Code
+from warplint.registry import installed_rules
 from warplint.results import Finding
 
 PADDING = 4096  # bytes after each allocation, so that a stray access does not land in the next
@@ -74,7 +75,7 @@ def recipes(finding: Finding, evidence: Evidence) -> tuple[list[Recipe], list[st
 def hang_risk(subject: Subject) -> str | None:
     """The rules are asked here, since a fault that the settings or a comment hide can stop the script all the same."""
     for rule, why in _HANGS.items():
-        if any(reports_of(rule, subject)):
+        if any(installed_rules()[rule].reports(subject)):
             return why
     trace = subject.trace
     if any(counter in trace.loops and trace.loops[counter].trips is None for counter in trace.ended_by_data):
